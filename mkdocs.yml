@@ -91,6 +91,7 @@ nav:
           - researchers/how-to/shell-jobs.md
           - researchers/how-to/clusters.md
           - researchers/how-to/save-a-template.md
+          - researchers/how-to/save-a-chain.md
           - researchers/how-to/write-a-template.md
           - researchers/how-to/own-apps.md
           - researchers/how-to/import-from-ondemand.md

@@ -15,7 +15,7 @@ from jobs.composer.views import (
     queue_entries,
     values,
 )
-from jobs.composer.views.chains import starts_after, submit_dialogs
+from jobs.composer.views.chains import save_template, starts_after, submit_dialogs
 from jobs.composer.views.jobs import bulk_actions, buttons, heading, job_list, overview, ticked_jobs
 from jobs.composer.views.new_job import from_directory, from_job, gallery
 from jobs.composer.views.runs import (
@@ -62,6 +62,7 @@ job_routes: list[URLPattern | URLResolver] = [
     path("copy/", from_job.from_job, name="copy"),
     path("copy/contents/", from_job.files, name="copied-files"),
     path("save-as-template/", own_templates.save_job, name="save-as-template"),
+    path("save-chain-as-template/", save_template.save_chain, name="save-chain"),
     path("options/", options.options, name="options"),
     path("values/", values.values, name="values"),
     path("tasks/", array_tasks.table, name="tasks"),

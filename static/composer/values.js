@@ -34,16 +34,23 @@ document.addEventListener(
 document.addEventListener("htmx:beforeOnLoad", async (event) => {
   const { elt: form, xhr } = event.detail;
   const [files, next] = ["Files-At", "HX-Redirect"].map((name) => xhr.getResponseHeader(name));
-  const items = [...form.querySelectorAll(PICKERS)].flatMap(itemsOf);
-  if (!files || !items.length) return;
+  const pickers = [...form.querySelectorAll(PICKERS)].filter((picker) => picker.files.length);
+  if (!files || !pickers.length) return;
   event.preventDefault();
 
   // The form is disabled, because the job now exists and a second click would create another.
   const rest = document.querySelectorAll("#template-list, form.card > :not(#upload)");
   for (const part of rest) part.inert = true;
-  const sending = sendAll(items, { address: files, directory: "", clash: "replace" });
-  form.querySelector("#upload").scrollIntoView({ block: "nearest" });
-  const { problem } = await sending;
-  if (problem) await tell("The job lacks its files", problem, "Choose them again");
-  location.assign(problem ? new URL("../values/", new URL(files, location.href)) : next);
+  // The form of a chain has made a job for each step.
+  const addressOf = (picker) => files.split(" ")[picker.closest("[data-step]")?.dataset.step ?? 0];
+  for (const [address, some] of Map.groupBy(pickers, addressOf)) {
+    const sending = sendAll(some.flatMap(itemsOf), { address, directory: "", clash: "replace" });
+    form.querySelector("#upload").scrollIntoView({ block: "nearest" });
+    const { problem } = await sending;
+    if (problem) {
+      await tell("The job lacks its files", problem, "Choose them again");
+      return location.assign(new URL("../values/", new URL(address, location.href)));
+    }
+  }
+  location.assign(next);
 });

@@ -96,6 +96,16 @@ def projects(tour):
     tour.open_dialog("Delete…", "#skipped-jobs")
 
 
+def chain_template(tour):
+    api = tour.portal.api
+    first, second = api.new_job(template="rates"), api.new_job("true")
+    api.call("PATCH", f"jobs/{second['id']}", json={"starts_after": [{"job": first["id"]}]})
+    tour.page.goto(f"{tour.portal.address}/jobs/{second['id']}/")
+    tour.press("Save the chain as a template…", DIALOG)
+    tour.page.keyboard.press("Enter")
+    tour.inspect("#steps")
+
+
 def templates_and_import(tour, jobs):
     tour.page.goto(f"{tour.portal.address}/jobs/")
     tour.press("Import them", "#notes", "text=See your jobs")
@@ -196,6 +206,7 @@ def test_every_page(portal, slurm, open_page):
     api.call("PATCH", f"jobs/{jobs['draft']['id']}", json={"starts_after": after})
     my_jobs(tour, jobs)
     projects(tour)
+    chain_template(tour)
     templates_and_import(tour, jobs)
     queues(tour, jobs)
     terminals(tour)

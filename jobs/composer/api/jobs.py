@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.db.models import Prefetch
 from ninja import Query, Router, Status
 
@@ -15,9 +16,17 @@ from jobs.composer.api.schemas import JobChanges, JobOut, NewJob, NewJobOut, Pre
 from jobs.composer.audit_subjects import job_action
 from jobs.composer.chains import prerequisites
 from jobs.composer.job_templates import catalog
-from jobs.composer.jobs import creation, deletion, editing, existing_directories, listing
+from jobs.composer.job_templates.catalog import Template
+from jobs.composer.jobs import (
+    chain_creation,
+    creation,
+    deletion,
+    editing,
+    existing_directories,
+    listing,
+)
 from jobs.composer.jobs.listing import JobFilter, ProjectKey, Sort
-from jobs.composer.models import Job, Run
+from jobs.composer.models import Job, Project, Run
 from jobs.composer.options import unsupported_options
 from jobs.composer.output import origins
 from jobs.composer.projects import grouping
@@ -53,6 +62,8 @@ def create_job(request: UserRequest, new: NewJob) -> Any:
     project = grouping.get(user, new.project) if new.project else None
     if new.template is not None:
         template = catalog.get(new.template, user)
+        if template.steps:
+            return Status(201, _create_chain(user, template, new, project))
         job = creation.from_template(
             user, template, name=name, cluster_id=new.cluster, typed=new.typed
         )
@@ -90,6 +101,21 @@ def create_job(request: UserRequest, new: NewJob) -> Any:
         grouping.add_new_job(job, project)
     auditing.done(audit_subjects.of_new_job(job))
     return Status(201, job)
+
+
+def _create_chain(user: User, template: Template, new: NewJob, project: Project | None) -> Job:
+    """Create the jobs of a template's steps, and return the last, with the ids of all."""
+    jobs = chain_creation.from_template(
+        user,
+        template,
+        name=new.name or "",
+        cluster_id=new.cluster,
+        typed=chain_creation.values_by_step(template, new.typed),
+        project=project,
+    )
+    auditing.done(*map(audit_subjects.of_job, jobs))
+    jobs[-1].chain = [job.pk for job in jobs]  # type: ignore[attr-defined]
+    return jobs[-1]
 
 
 @router.get("jobs/{int:id}", response=JobOut)

@@ -10,7 +10,7 @@ from itertools import islice
 from django.conf import settings
 
 from jobs.clusters.connecting import connections
-from jobs.composer.files import directories
+from jobs.composer.files import directories, own_folders
 from jobs.composer.job_templates import manifests
 from jobs.composer.models import Job
 from scheduler.model.errors import Refused, TooLarge
@@ -65,7 +65,7 @@ class Contents:
         self.folder, self._is_output = folder, is_output
         self._required = {each for path in needed for each in self._paths_to(path)}
         found = self._walk()
-        self._add_content_of_links(found, needed[0], is_same_machine)
+        self._add_content_of_links(found, needed, is_same_machine)
         self.items = [found[name] for name in sorted(found)]  # A folder sorts before its files.
 
     def below(self, item: Item, most: int = copying.MAX_FILES) -> list[FileInfo] | None:
@@ -143,14 +143,14 @@ class Contents:
         return [entry for entry, parent in pairs if parent is None or _is_kept_folder(parent)]
 
     def _add_content_of_links(
-        self, found: dict[str, Item], script: str, is_same_machine: bool
+        self, found: dict[str, Item], scripts: Sequence[str], is_same_machine: bool
     ) -> None:
         """Add the content that a copy takes in place of links, judged like the job's own files."""
         kept = (each.entry for each in found.values() if each.is_kept)
         links = [entry for entry in kept if entry.kind is Kind.LINK]
         limit = settings.COPY_LIMIT_BYTES
         adjusted = adjust_links(
-            self.folder, links, is_same_machine=is_same_machine, scripts=[script], limit=limit
+            self.folder, links, is_same_machine=is_same_machine, scripts=scripts, limit=limit
         )
         marked = (posixpath.split(entry.name) for entry in adjusted)
         environments = {parent for parent, name in marked if name in ENVIRONMENT_MARKERS}
@@ -173,24 +173,40 @@ class JobContents(Contents):
         "the most that are saved. Name the folders to leave out in a file called .gitignore."
     )
 
-    def __init__(self, job: Job, *, is_same_machine: bool) -> None:
+    def __init__(self, job: Job, others: Sequence[Job] = (), *, is_same_machine: bool) -> None:
+        """`others` are further jobs of the template that run in this directory, or below it."""
         self._run = connections.connect(job.cluster, job.owner).transport.run
         self.folder = directories.existing_folder_of(job)
         self._git = GitIgnore(self.folder, self._run)
         self._modes_are_meaningful = self._has_open_files()
-        is_output = directories.output_filter(job)
-        super().__init__(self.folder, [job.script_path], is_output, is_same_machine=is_same_machine)
+        # A job's own paths begin with its prefix.
+        prefixes = {
+            each: f"{each.directory}/".removeprefix(f"{job.directory}/") for each in (job, *others)
+        }
+        filters = [(prefix, directories.output_filter(each)) for each, prefix in prefixes.items()]
+
+        def is_output(entry: FileInfo) -> bool:
+            # Each job takes the folders of the other jobs for output, with their uploads.
+            agree = all if own_folders.PARENT in entry.name.split("/") else any
+            return entry.name not in self.scripts and agree(
+                is_own_output(replace(entry, name=entry.name.removeprefix(prefix)))
+                for prefix, is_own_output in filters
+                if entry.name.startswith(prefix)
+            )
+
+        self.scripts = [prefix + each.script_path for each, prefix in prefixes.items()]
+        super().__init__(self.folder, self.scripts, is_output, is_same_machine=is_same_machine)
 
         kept = [each.entry for each in self.items if each.is_kept]
-        script = [job.script_path] if job.script_path else []
-        secrets = self._secret_texts([*script, *(e.name for e in kept if _is_small_file(e))])
+        small = (each.name for each in kept if _is_small_file(each))
+        secrets = self._secret_texts([*filter(None, self.scripts), *small])
         self.items = [
             replace(each, reason=ExclusionReason.SECRET_TEXT)
             if each.entry.name in secrets
             else each
             for each in self.items
         ]
-        self.script_has_secret = job.script_path in secrets
+        self.scripts_with_secret = sorted(secrets.intersection(self.scripts))
 
     def secrets_among(self, folder: Item, entries: Sequence[FileInfo]) -> set[str]:
         """Return the secrets within a folder that was left out for another reason."""

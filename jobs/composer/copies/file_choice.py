@@ -84,17 +84,17 @@ class ChosenFiles:
     secrets_left: list[str]  # These secrets were left out of excluded folders that the user ticked.
 
 
-def list_files(contents: Contents) -> FileListing:
+def list_files(contents: Contents, max_rows: int = MAX_ROWS) -> FileListing:
     kept = [item for item in contents.items if item.is_kept]
-    rows, boxes = _kept_rows(kept)
+    rows, boxes = _kept_rows(kept, max_rows)
     left_out = [item for item in contents.items if not item.is_kept]
     left_out.sort(
         key=lambda item: list(ExclusionReason).index(item.reason or ExclusionReason.IGNORED)
     )
     return FileListing(
         kept=rows,
-        left_out=_left_out_rows(contents, left_out[:MAX_ROWS]),
-        more_left_out=len(left_out[MAX_ROWS:]),
+        left_out=_left_out_rows(contents, left_out[:max_rows]),
+        more_left_out=len(left_out[max_rows:]),
         extent=_extent(item.entry for item in kept),
         shown="".join(_key(item.entry) for item in kept),
         boxes="".join(boxes),
@@ -198,7 +198,7 @@ def _changed_error(name: str) -> Conflict:
     )
 
 
-def _kept_rows(kept: Sequence[Item]) -> tuple[list[Row], list[str]]:
+def _kept_rows(kept: Sequence[Item], max_rows: int) -> tuple[list[Row], list[str]]:
     """Return the top-level rows, and the keys of all rows.
 
     The number of rows is limited, and the folders nearest to the top get theirs first.
@@ -214,10 +214,10 @@ def _kept_rows(kept: Sequence[Item]) -> tuple[list[Row], list[str]]:
     keys: list[str] = []
     waiting = [("", top)]
     for folder, rows in waiting:
-        if len(keys) >= MAX_ROWS:
+        if len(keys) >= max_rows:
             break
         items = sorted(members[folder], key=_order)
-        most = MAX_ROWS_IN_FOLDER if folder else MAX_ROWS
+        most = min(MAX_ROWS_IN_FOLDER, max_rows) if folder else max_rows
         for item in items[:most]:
             name = item.entry.name
             key = "" if item.is_required else _key(item.entry)

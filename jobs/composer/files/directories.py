@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -106,6 +107,33 @@ def make_job_directory(
     The `with` block is a transaction, in which the caller must store the directory as a
     `MadeDirectory`. If that fails, or this process dies first, the directory is removed.
     """
+    unstored = unstored_job_directory(
+        connection, job, source, entries, written, ignore_parents=ignore_parents
+    )
+    with unstored as (folder, forget), transaction.atomic():
+        yield folder
+        forget()
+
+
+class UnstoredDirectory(NamedTuple):
+    folder: Folder
+    forget: Callable[[], object]  # This must be called in the transaction that stores the folder.
+
+
+@contextmanager
+def unstored_job_directory(
+    connection: Connection,
+    job: Job,
+    source: Folder,
+    entries: Sequence[FileInfo],
+    written: Mapping[str, str] | None = None,
+    *,
+    ignore_parents: bool = False,
+) -> Iterator[UnstoredDirectory]:
+    """Do what `make_job_directory` does, but leave the transaction to the caller.
+
+    Several directories can then be copied first, and stored together afterwards.
+    """
     is_chosen = job.is_app_session and job.pk is None
     folder = connection.folder(
         job.directory if is_chosen else new_path(connection.jobs_directory(), job.name)
@@ -118,8 +146,8 @@ def make_job_directory(
             if job.is_app_session:
                 copy.mode &= 0o700  # It will hold the way into the app.
             write_marker(copy.draft, job.token, copy.mode)
-        with _storing(folder, job, forget):
-            yield folder
+        with _removed_on_failure(folder, job):
+            yield UnstoredDirectory(folder, forget)
 
 
 @contextmanager
@@ -141,17 +169,16 @@ def make_filled_directory(
                 with suppress(ClusterError):
                     files.remove(draft.root)
                 raise
-        with _storing(folder, job, forget):
+        with _removed_on_failure(folder, job), transaction.atomic():
             yield folder
+            forget()
 
 
 @contextmanager
-def _storing(folder: Folder, job: Job, forget: Callable[[], object]) -> Iterator[None]:
-    """Open the transaction that stores a new directory, and remove the directory if that fails."""
+def _removed_on_failure(folder: Folder, job: Job) -> Iterator[None]:
+    """Remove a new directory if the block, which is to store it, fails."""
     try:
-        with transaction.atomic():
-            yield
-            forget()
+        yield
     except (ClusterError, DatabaseError):
         # The commit may have happened even though its reply was lost, so the database is asked
         # before the directory is removed.
@@ -176,6 +203,7 @@ def new_copy(
     written: Mapping[str, str] | None = None,
     *,
     ignore_parents: bool = False,
+    more_scripts: Sequence[str] = (),
 ) -> Iterator[DraftCopy]:
     """Make `folder` as a copy of the entries in `source`.
 
@@ -191,7 +219,7 @@ def new_copy(
         source,
         entries,
         is_same_machine=is_same_machine,
-        scripts=[script, *written],
+        scripts=[script, *more_scripts, *written],
         limit=settings.COPY_LIMIT_BYTES,
     )
     entries = [entry for entry in entries if entry.name not in written]

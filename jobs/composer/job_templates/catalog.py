@@ -9,6 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.utils.text import slugify
 
@@ -18,8 +19,9 @@ from jobs.clusters.connecting import connections
 from jobs.clusters.connecting.connections import Connection
 from jobs.clusters.connecting.thread_limits import TooManyRequests
 from jobs.composer.files import script_names
-from jobs.composer.job_templates import builtin_scripts, manifests, template_sources
+from jobs.composer.job_templates import builtin_scripts, manifests, steps, template_sources
 from jobs.composer.job_templates.manifests import Manifest, StartIn
+from jobs.composer.job_templates.steps import Step
 from jobs.composer.job_templates.template_sources import Origin, TemplateSource
 from jobs.composer.models import SharedFolder
 from jobs.pages import non_utf8
@@ -49,6 +51,7 @@ class Template:
     problem: str = ""
     # If the manifest names no script, these are the candidates that were not chosen.
     other_scripts: tuple[str, ...] = ()
+    steps: tuple[Step, ...] = ()  # A template that has steps makes a chain of jobs.
 
     @property
     def origin(self) -> Origin:
@@ -62,6 +65,13 @@ class Template:
     def is_editable(self) -> bool:
         """Whether the user may try to edit it. In a shared folder, file permissions then decide."""
         return self.origin in (Origin.OWN, Origin.GROUP)
+
+    @property
+    def is_for_everyone(self) -> bool:
+        """Whether the portal offers it to every user, even from a private directory."""
+        return self.origin is Origin.BUILT_IN or (
+            self.origin is Origin.SITE and bool(settings.SITE)
+        )
 
     @property
     def is_imported(self) -> bool:
@@ -98,6 +108,8 @@ class Template:
             f"The key “{each.name}” is ignored. If it is meant for Jobdeck, mend {each.problem}"
             for each in unused
         ]
+        if script and steps.are_meant(self.manifest.steps):
+            said.append("The key “steps” is ignored, because the manifest names a script.")
         if self.other_scripts:
             others = ", ".join(self.other_scripts[:5])
             said.append(f"No script is named, so {script} is submitted rather than {others}.")
@@ -107,6 +119,17 @@ class Template:
                 f"{script} starts in " + (f"{beside}/." if beside else "the job's directory.")
             )
         return list(map(non_utf8.readable, said))
+
+    def folder_at(self, directory: str) -> Folder:
+        """Return one of the template's directories, and refuse a link that leads out of it."""
+        if not directory:
+            return self.folder
+        place = self.folder.locate(directory)
+        return self.folder.subfolder(posixpath.relpath(place, self.folder.real_root))
+
+    def of_step(self, step: Step) -> "Template":
+        """Return a step as the template of one job."""
+        return Template(self.id, self.source, self.folder_at(step.directory), step.manifest)
 
     def matches(self, words: str, category: str) -> bool:
         manifest = self.manifest
@@ -123,7 +146,12 @@ class Template:
         """
         host = self.manifest.host
         is_for_another = host != cluster.id and registry.find(host) is not None
-        return not is_for_another and self.manifest.requires <= cluster.adapter_class.features()
+        kinds = {after for step in self.steps for after in step.after.values()}
+        return (
+            not is_for_another
+            and self.manifest.requires <= cluster.adapter_class.features()
+            and kinds.issubset(cluster.adapter_class.dependency_rules.kinds)
+        )
 
     def starter(self, cluster: Cluster) -> Starter:
         """Return the files that are generated for the cluster's scheduler instead of copied."""
@@ -235,11 +263,15 @@ def read_template(source: TemplateSource, name: str) -> Template:
     bare = _bare_template(source, name)
     folder, manifest, problem = bare.folder, bare.manifest, ""
     others: list[str] = []
+    chain: tuple[Step, ...] = ()
     try:
         files = [entry.name for entry in folder.list() if entry.kind is not Kind.DIRECTORY]
         if found := [each for each in manifests.FILE_NAMES if each in files]:
             manifest = manifests.read(folder, found[0])
-        if not (script := normalize(non_utf8.native(manifest.script))):
+        script = normalize(non_utf8.native(manifest.script))
+        if not script and steps.are_meant(manifest.steps):
+            chain = _read_steps(folder, manifest, found[0])
+        elif not script:
             script, *others = script_names.in_template(sorted(files)) or [""]
         manifest = replace(manifest, script=non_utf8.portable(script))
         if script and script not in files and not folder.exists(script):
@@ -248,7 +280,21 @@ def read_template(source: TemplateSource, name: str) -> Template:
     except Refused as broken:
         problem = non_utf8.readable(str(broken))
     manifest = replace(manifest, name=manifest.name or bare.manifest.name)
-    return replace(bare, manifest=manifest, problem=problem, other_scripts=tuple(others))
+    return replace(
+        bare, manifest=manifest, problem=problem, other_scripts=tuple(others), steps=chain
+    )
+
+
+def _read_steps(folder: Folder, manifest: Manifest, file_name: str) -> tuple[Step, ...]:
+    if manifest.parameters or manifest.options != JobOptions():
+        raise Refused(f"{file_name}: put options and parameters under the step that they are for.")
+    chain = steps.read(manifest.steps, f"{file_name}: steps")
+    # One request looks for all the scripts, because the gallery reads every template.
+    present = folder.files.permissions([folder.absolute(step.script_path) for step in chain])
+    for step in chain:
+        if folder.absolute(step.script_path) not in present:
+            raise Refused(f"The script of the step “{step.key}”, {step.script_path}, is missing.")
+    return chain
 
 
 def _refuse_mistakes(template: Template) -> None:

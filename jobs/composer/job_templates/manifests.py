@@ -46,10 +46,14 @@ class Manifest:
     unused: tuple[UnusedKey, ...] = ()
     tasks_at_once: int | None = None  # This limits how many tasks of a sweep run at a time.
     app: Mapping[str, Any] | None = None  # A template that has these keys is one of Apps.
+    steps: object = None  # These are read by `steps.read`, if they are meant for Jobdeck.
 
 
 def read(folder: Folder, file_name: str) -> Manifest:
-    keys = _load(folder, file_name)
+    return from_keys(_load(folder, file_name), file_name)
+
+
+def from_keys(keys: dict[str, Any], file_name: str) -> Manifest:
     texts = {
         key: text_of(keys.get(key), f"{file_name}: {key}") for key in ("name", "host", "script")
     }
@@ -66,6 +70,7 @@ def read(folder: Folder, file_name: str) -> Manifest:
         unused=tuple(unused),
         tasks_at_once=_count(keys.get("tasks_at_once"), f"{file_name}: tasks_at_once"),
         app=_app_keys(keys.get("app")),
+        steps=keys.get("steps"),
     )
 
 

@@ -22,7 +22,10 @@ class _SiteTemplate(Folder):
 
     def __init__(self, templates: SiteTemplates, name: str) -> None:
         super().__init__(templates.files, f"{templates.root}/{name}")
-        self._templates = templates
+        self._templates, self._name = templates, name
+
+    def subfolder(self, name: str) -> Folder:
+        return _SiteTemplate(self._templates, f"{self._name}/{name}")
 
     def follow(self, path: str) -> tuple[str, FileInfo]:
         place = self.files.resolve(posixpath.join(self.root, normalize(path)))

@@ -4,7 +4,6 @@ import posixpath
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 
@@ -23,7 +22,6 @@ from jobs.composer.job_templates import manifests, project_manifests, script_val
 from jobs.composer.job_templates.catalog import Template
 from jobs.composer.job_templates.manifests import Manifest, StartIn
 from jobs.composer.job_templates.script_values import FilledTemplate
-from jobs.composer.job_templates.template_sources import Origin
 from jobs.composer.jobs.existing_directories import IN_PLACE_INSTEAD, ExistingDirectory
 from jobs.composer.models import APP_SESSION, Job, JobForm, stored_options
 from jobs.composer.parameters.declarations import Kind
@@ -60,15 +58,8 @@ def default_cluster(user: User) -> Cluster:
     return max(clusters.values(), key=preference)
 
 
-def from_template(
-    user: User,
-    template: Template,
-    *,
-    name: str = "",
-    cluster_id: str = "",
-    typed: TypedValues | None = None,
-    options: JobOptions | None = None,
-) -> Job:
+def connection_for(user: User, template: Template, cluster_id: str) -> Connection:
+    """Return a connection to the cluster for a template's jobs, or refuse to make them there."""
     manifest = template.manifest
     if template.problem:
         raise Refused(f"The template “{manifest.name}” is broken. {template.problem}")
@@ -78,6 +69,19 @@ def from_template(
         cluster_id = manifest.host if registry.find(manifest.host) else default_cluster(user).id
     connection = connections.connect(cluster_id, user)
     _refuse_if_lacking(manifest, connection.cluster)
+    return connection
+
+
+def from_template(
+    user: User,
+    template: Template,
+    *,
+    name: str = "",
+    cluster_id: str = "",
+    typed: TypedValues | None = None,
+    options: JobOptions | None = None,
+) -> Job:
+    manifest, connection = template.manifest, connection_for(user, template, cluster_id)
     filled = FilledTemplate(template, connection.cluster, typed or {})
     if filled.form_values.problem:
         raise Refused(filled.form_values.problem)
@@ -100,23 +104,25 @@ def in_copy_of_template(
     form: JobForm | None = None,
 ) -> Job:
     """Store the job, in a new directory with the template's files and the `written` ones."""
-    entries = [
-        entry
-        for entry in directories.plan_copy(template.folder)
-        if entry.name not in (*manifests.FILE_NAMES, *written)
-        and "__pycache__" not in entry.name.split("/")
-    ]
     return _in_new_directory(
         job,
         connection,
         template.folder,
-        entries,
+        files_of_template(template.folder, written),
         written,
         form,
-        # The portal offers these templates to every user, even from a private directory.
-        ignore_parents=template.origin is Origin.BUILT_IN
-        or (template.origin is Origin.SITE and bool(settings.SITE)),
+        ignore_parents=template.is_for_everyone,
     )
+
+
+def files_of_template(folder: Folder, written: Mapping[str, str]) -> list[FileInfo]:
+    """Return the entries that a new job gets as copies."""
+    return [
+        entry
+        for entry in directories.plan_copy(folder)
+        if entry.name not in (*manifests.FILE_NAMES, *written)
+        and "__pycache__" not in entry.name.split("/")
+    ]
 
 
 def from_job(

@@ -1,6 +1,7 @@
 """Works out who will be able to read a job's files once they are saved as a template."""
 
 import posixpath
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from jobs.clusters.connecting.connections import Connection
@@ -62,6 +63,16 @@ def of_template(
         now=[] if is_everyone else [_name(connection, who) for who in sorted(reading)],
         is_everyone=is_everyone,
         if_opened=[_name(connection, who) for who in sorted(group)],
+    )
+
+
+def of_all(parts: Sequence[Readers]) -> Readers:
+    """Return the readers of a template that is as closed as the most closed of its parts."""
+    closed = [each for each in parts if not each.is_everyone]
+    if not closed:
+        return parts[0]
+    return replace(
+        closed[0], now=[who for who in closed[0].now if all(who in each.now for each in closed)]
     )
 
 

@@ -1,7 +1,8 @@
 """Creates, changes and deletes the templates that users keep on a cluster, alone or as a group."""
 
+import posixpath
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -27,7 +28,7 @@ from jobs.composer.parameters import declarations
 from jobs.pages import non_utf8
 from scheduler.adapters.declarations import Feature
 from scheduler.model.errors import NotFound, Refused
-from scheduler.workspace.folder import renamed
+from scheduler.workspace.folder import Folder, is_within, renamed
 
 
 def get(template_id: str, user: User) -> Template:
@@ -74,23 +75,33 @@ def save_job(
     is_shared = destination.origin is Origin.GROUP
     contents = JobContents(job, is_same_machine=is_on_same_machine(job, destination))
     chosen = file_choice.files_to_save(contents, choice)
-    manifest = {"name": name, "notes": notes, "category": category, **_manifest_keys_of(job)}
-    label = f"{slugify(name)[:40] or 'template'}-{secrets.token_hex(2)}"
+    manifest = {"name": name, "notes": notes, "category": category, **manifest_keys_of(job)}
+    label = new_label(name)
     target = destination.folder.subfolder(label)
     # Most home directories are private, and choosing a shared folder is a decision to take the job
     # out of one.
     with directories.new_copy(
         target, contents.folder, chosen.entries, job.script_path, ignore_parents=is_shared
     ) as copy:
-        # The manifest repeats the script's values, so it is no more open than the script.
-        mode = 0o666
-        with suppress(Refused):
-            mode &= copy.draft.stat(job.script_path).mode
-        copy.draft.write(manifests.FILE_NAMES[0], [], mode=mode | 0o600)
-        manifests.rewrite(copy.draft, manifest)
+        write_manifest(copy.draft, manifest, [job.script_path])
     if open_to_group and is_shared:
         readers.open_to_group(connection_of(job, destination), target)
     return SavedTemplate(destination.prefix + label, chosen.secrets_left)
+
+
+def new_label(name: str) -> str:
+    """Return a name for the directory of a new template."""
+    return f"{slugify(name)[:40] or 'template'}-{secrets.token_hex(2)}"
+
+
+def write_manifest(draft: Folder, keys: dict[str, Any], scripts: Iterable[str]) -> None:
+    """Write a new manifest. It repeats the scripts' values, so it is no more open than they are."""
+    mode = 0o666
+    for script in scripts:
+        with suppress(Refused):
+            mode &= draft.stat(script).mode
+    draft.write(manifests.FILE_NAMES[0], [], mode=mode | 0o600)
+    manifests.rewrite(draft, keys)
 
 
 def values_of(job: Job) -> list[tuple[str, str]]:
@@ -99,7 +110,7 @@ def values_of(job: Job) -> list[tuple[str, str]]:
     return [(each.label, form.typed[each.name]) for each in form.parameters] if form else []
 
 
-def _manifest_keys_of(job: Job) -> dict[str, Any]:
+def manifest_keys_of(job: Job) -> dict[str, Any]:
     """Return the manifest keys that reproduce the job's script, options and form.
 
     The job's values become the defaults. A sweep's array range is left out, because a new job
@@ -131,8 +142,24 @@ def _features_used_by(job: Job, array: str) -> Iterator[Feature]:
 
 
 def follow_rename(template: Template, path: str, new_path: str) -> None:
-    if script := renamed(non_utf8.native(template.manifest.script), path, new_path):
+    if template.steps:
+        _follow_rename_in_steps(template, path, new_path)
+    elif script := renamed(non_utf8.native(template.manifest.script), path, new_path):
         manifests.rewrite(template.folder, {"script": non_utf8.portable(script)})
+
+
+def _follow_rename_in_steps(template: Template, path: str, new_path: str) -> None:
+    declared: Any = template.manifest.steps
+    moved = {}
+    for step in template.steps:
+        directory = renamed(step.directory, path, new_path) or step.directory
+        script = renamed(step.script_path, path, new_path)
+        if script and (not directory or is_within(script, directory)):
+            places = {"directory": directory, "script": posixpath.relpath(script, directory or ".")}
+            given = {key: non_utf8.portable(place) for key, place in places.items() if place}
+            moved[step.key] = declared[step.key] | given
+    if moved:
+        manifests.rewrite(template.folder, {"steps": declared | moved})
 
 
 def get_to_delete(template_id: str, user: User) -> Template:

@@ -23,10 +23,11 @@ class ParameterInput:
     can_sweep: bool  # Whether the parameter may have several values.
     values: Sequence[str] = ()
     mistake: str = ""
+    prefix: str = ""  # This tells the fields of several forms on one page apart.
 
     @property
     def field(self) -> str:
-        return field_name(self.parameter)
+        return self.prefix + field_name(self.parameter)
 
     @cached_property
     def lines(self) -> list[str]:
@@ -111,7 +112,7 @@ def field_name(parameter: Parameter) -> str:
     return f"value-{parameter.name}"
 
 
-def posted(parameters: Sequence[Parameter], data: QueryDict) -> TypedValues:
+def posted(parameters: Sequence[Parameter], data: QueryDict, prefix: str = "") -> TypedValues:
     """Return the typed text of each parameter, or nothing if the form was not posted.
 
     A checkbox that is not ticked sends nothing, so only the hidden field `filled` shows that the
@@ -119,4 +120,4 @@ def posted(parameters: Sequence[Parameter], data: QueryDict) -> TypedValues:
     """
     if "filled" not in data:
         return {}
-    return {each.name: "\n".join(data.getlist(field_name(each))) for each in parameters}
+    return {each.name: "\n".join(data.getlist(prefix + field_name(each))) for each in parameters}

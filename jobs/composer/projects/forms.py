@@ -30,6 +30,6 @@ class ProjectChoice(forms.Form):
         )
 
 
-def posted_project(data: QueryDict, user: User) -> Project | None:
+def chosen_project(data: QueryDict, user: User) -> Project | None:
     project: Project | None = cleaned(ProjectChoice(data, user))["project"]
     return project

@@ -49,6 +49,11 @@ def save_job(request: UserRequest, job_id: int) -> HttpResponse:
     saved = saving.save_job(
         job, **typed, source_id=source_id, choice=choice, open_to_group="open_to_group" in posted
     )
+    return go_to_saved(request, job, saved)
+
+
+def go_to_saved(request: UserRequest, job: Job, saved: saving.SavedTemplate) -> HttpResponse:
+    """Report that the template was saved, and show it in the gallery."""
     auditing.done(detail=f"As template {saved.id}")
     messages.info(request, f"The template was saved.{_secrets_notice(saved.secrets_left)}")
     query = {"cluster": job.cluster, "template": saved.id}
@@ -69,7 +74,7 @@ def _contents_context(request: UserRequest, job: Job) -> dict[str, Any]:
     if request.GET.get("listed_for") != listed_for:
         contents = JobContents(job, is_same_machine=is_same_machine)
         context["listing"] = file_choice.list_files(contents)
-        context["script_has_secret"] = contents.script_has_secret
+        context["scripts_with_secret"] = contents.scripts_with_secret
     source = directories.folder_of(job)
     context["readers"] = readers.of_template(connection, destination, source, job.script_path)
     return context

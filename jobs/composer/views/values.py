@@ -65,10 +65,13 @@ def values(request: UserRequest, job_id: int) -> HttpResponse:
     return render(request, "composer/values/page.html", context)
 
 
-def go_to_job_after_uploads(request: UserRequest, job: Job) -> HttpResponse:
-    """Send the browser to the job, once static/composer/values.js has uploaded the chosen files."""
-    response = go_to(request, job.get_absolute_url())
-    response["Files-At"] = reverse("composer:files", args=[job.pk])
+def go_to_job_after_uploads(request: UserRequest, *jobs: Job) -> HttpResponse:
+    """Send the browser to the last job, once static/composer/values.js has uploaded the files.
+
+    There are several jobs if the form had the steps of a chain.
+    """
+    response = go_to(request, jobs[-1].get_absolute_url())
+    response["Files-At"] = " ".join(reverse("composer:files", args=[job.pk]) for job in jobs)
     return response
 
 

@@ -1,4 +1,6 @@
-"""Ticking jobs in My Jobs, across pages and refreshes."""
+"""Ticking jobs in My Jobs, across pages and refreshes, and making the jobs of a chain."""
+
+from pathlib import Path
 
 from playwright.sync_api import expect
 
@@ -34,3 +36,24 @@ def test_ticks_outlast_refreshes_and_reach_past_the_page(portal, visit, tmp_path
     dialog.get_by_role("button", name="Archive 1 job").click()
     expect(page.locator("#archived-note")).to_contain_text("1 archived job is not listed")
     expect(count).to_be_hidden()
+
+
+def test_each_step_of_a_chain_gets_its_own_upload(portal, visit, tmp_path):
+    template = portal.home / "jobdeck/templates/chain"
+    for key in "ab":
+        (template / key).mkdir(parents=True)
+        (template / key / "run.sh").write_text("#!/bin/bash\ntrue\n")
+        (tmp_path / f"{key}.txt").write_text(key)
+    step = "script: run.sh, parameters: {data: {type: file}}"
+    steps = f"a: {{directory: a, {step}}}, b: {{directory: b, after: a, {step}}}"
+    (template / "manifest.yml").write_text(f"steps: {{{steps}}}")
+    page = visit("jobs/new/?template=local:chain")
+    for key in "ab":
+        page.locator(f"#step-{key} [type=file]").set_input_files(tmp_path / f"{key}.txt")
+
+    page.get_by_role("button", name="Create the Jobs").click()
+
+    expect(page.get_by_role("button", name="Submit the chain…")).to_be_visible()
+    for job in portal.api.call("GET", "jobs?limit=2")["items"]:
+        key = job["name"]
+        assert Path(job["directory"], job["values"]["data"]).read_text() == key

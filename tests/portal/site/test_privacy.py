@@ -139,6 +139,7 @@ class AdasThings:
         for address in ("/jobs/", "/jobs/new/", "/api/v1/jobs"):
             yield "GET", f"{address}?project={self.project}", None
         yield "POST", "/api/v1/jobs", {"template": "hello", "project": self.project}
+        yield "POST", "/api/v1/templates", {"job": job.pk, "name": "taken"}
         for order in ({"action": "move", "project": None}, {"action": "delete"}):
             yield "POST", "/api/v1/job-actions", {"jobs": [job.pk], **order}
         for route in ("jobs", "terminals"):

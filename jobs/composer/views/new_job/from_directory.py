@@ -17,6 +17,8 @@ from jobs.composer.jobs import creation, existing_directories
 from jobs.composer.jobs.existing_directories import ExistingDirectory
 from jobs.composer.jobs.forms import DirectoryForm
 from jobs.composer.models import Job, JobForm
+from jobs.composer.projects import grouping
+from jobs.composer.projects.forms import chosen_project
 from jobs.composer.runs import submission
 from jobs.composer.views.new_job import copied_files
 from jobs.pages import non_utf8
@@ -56,6 +58,7 @@ def from_directory(request: UserRequest) -> HttpResponse:
 def _create(request: UserRequest, existing: ExistingDirectory, typed: Any) -> HttpResponse:
     copy = typed["way"] == "copy" and "in_place" not in request.POST
     choice = copied_files.posted(request, _files_key(existing)) if copy else None
+    project = chosen_project(request.GET, request.user)
     try:
         job = creation.from_directory(
             request.user, existing, copy=copy, name=typed["name"], choice=choice
@@ -65,6 +68,7 @@ def _create(request: UserRequest, existing: ExistingDirectory, typed: Any) -> Ht
         response = render(request, "composer/new_job/too_large.html", {"problem": str(problem)})
         response["HX-Retarget"] = "#too-large"  # The rest of the dialog keeps its ticks.
         return response
+    grouping.add_new_job(job, project)
     auditing.done(audit_subjects.of_job(job))
     copied_files.tell_of_left_out(request, job)
     return go_to(request, _first_page_of(job))

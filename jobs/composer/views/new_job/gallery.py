@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+from django.contrib import messages
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_POST
@@ -17,13 +18,15 @@ from jobs.composer.job_templates import catalog, manifests
 from jobs.composer.job_templates.catalog import Template
 from jobs.composer.job_templates.script_values import FilledTemplate
 from jobs.composer.job_templates.template_sources import Origin
-from jobs.composer.jobs import creation
+from jobs.composer.jobs import chain_creation, creation
 from jobs.composer.jobs.forms import NameAndClusterForm
+from jobs.composer.models import Project
 from jobs.composer.options import unsupported_options
 from jobs.composer.options.fields import OptionFields
 from jobs.composer.parameters import form_values
 from jobs.composer.projects import grouping
-from jobs.composer.projects.forms import posted_project
+from jobs.composer.projects.forms import chosen_project
+from jobs.composer.views.new_job import chain_form
 from jobs.composer.views.values import go_to_job_after_uploads
 from jobs.pages import non_utf8
 from jobs.pages.responses import UserRequest, cleaned, is_from_script, page_or_fragment
@@ -92,7 +95,7 @@ def preview(request: UserRequest) -> HttpResponse:
     template = catalog.get(request.POST.get("template", ""), request.user)
     cluster = registry.get(request.POST.get("cluster", ""), request.user)
     context = _template_context(template, cluster, request.POST)
-    return render(request, "composer/values/form_and_preview.html", context)
+    return render(request, context["preview_template"], context)
 
 
 def _create(request: UserRequest) -> HttpResponse:
@@ -104,15 +107,16 @@ def _create(request: UserRequest) -> HttpResponse:
         context = _template_context(
             template, registry.get(name_and_cluster["cluster"], request.user), request.POST
         )
-        if options.errors or ("form_values" in context and context["form_values"].problem):
-            response = render(
-                request, "composer/values/form_and_preview.html", context | {"is_saving": True}
-            )
+        forms = (each.get("form_values") for each in (context, *context.get("steps", ())))
+        if options.errors or any(form and form.problem for form in forms):
+            response = render(request, context["preview_template"], context | {"is_saving": True})
             auditing.refused(auditing.INVALID)
             response["HX-Retarget"], response["HX-Reswap"] = "find .form-and-preview", "morph"
             return response
     cleaned(options)
-    project = posted_project(request.POST, request.user)
+    project = chosen_project(request.POST, request.user)
+    if template.steps:
+        return _create_chain(request, template, name_and_cluster, project)
     job = creation.from_template(
         request.user,
         template,
@@ -126,6 +130,22 @@ def _create(request: UserRequest) -> HttpResponse:
     return go_to_job_after_uploads(request, job)
 
 
+def _create_chain(
+    request: UserRequest, template: Template, typed: dict[str, Any], project: Project | None
+) -> HttpResponse:
+    jobs = chain_creation.from_template(
+        request.user,
+        template,
+        name=typed["name"],
+        cluster_id=typed["cluster"],
+        typed=chain_form.posted(template, request.POST),
+        project=project,
+    )
+    auditing.done(*map(audit_subjects.of_job, jobs))
+    messages.info(request, f"The chain was made in the project “{jobs[0].project}”.")
+    return go_to_job_after_uploads(request, *jobs)
+
+
 def _option_fields(template: Template, data: QueryDict) -> OptionFields:
     """Return a form with the template's options, overridden by those that the user has typed."""
     defaults = OptionFields.as_typed(template.manifest.options)
@@ -134,9 +154,16 @@ def _option_fields(template: Template, data: QueryDict) -> OptionFields:
 
 
 def _template_context(template: Template, cluster: Cluster, data: QueryDict) -> dict[str, Any]:
-    context: dict[str, Any] = {"chosen": template}
+    context: dict[str, Any] = {
+        "chosen": template,
+        "preview_template": "composer/new_job/steps.html"
+        if template.steps
+        else "composer/values/form_and_preview.html",
+    }
     if template.problem:
         return context
+    if template.steps:
+        return context | _chain_context(template, cluster, data)
     options = _option_fields(template, data)
     chosen = options.options() if options.is_valid() else template.manifest.options
     context |= {"cluster": cluster, "unsupported": unsupported_options.for_cluster(chosen, cluster)}
@@ -156,6 +183,18 @@ def _template_context(template: Template, cluster: Cluster, data: QueryDict) -> 
     except ClusterError as problem:
         context["preview_problem"] = str(problem)
     return context
+
+
+def _chain_context(template: Template, cluster: Cluster, data: QueryDict) -> dict[str, Any]:
+    typed, steps = chain_form.posted(template, data), []
+    try:
+        for step in template.steps:
+            filled = FilledTemplate(template.of_step(step), cluster, typed[step.key])
+            context = chain_form.step_context(template, step, filled, cluster)
+            steps.append(context | {"scripts": _scripts(filled)})
+    except ClusterError as problem:
+        return {"preview_problem": str(problem)}
+    return {"cluster": cluster, "steps": steps}
 
 
 def _files(filled: FilledTemplate) -> dict[str, Any]:

@@ -87,6 +87,7 @@ def test_template_needs_no_manifest(jobdeck, site_template):
         "script": "z.pbs",
         "categories": [],
         "parameters": [],
+        "steps": [],
         "problem": "",
         "remarks": ["No script is named, so z.pbs is submitted rather than a.sh, run.sh."],
     }

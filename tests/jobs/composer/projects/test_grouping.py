@@ -55,6 +55,17 @@ def test_new_jobs_and_copies_start_in_a_project_which_is_deleted_without_them(jo
     assert Job.objects.count() == 4
 
 
+def test_job_in_an_existing_directory_starts_in_the_project(jobdeck, tmp_path):
+    project = jobdeck.call("POST", "projects", {"name": "p"})["id"]
+    (tmp_path / "job.sh").write_text("#!/bin/bash\n")
+    form = {"path": tmp_path / "job.sh", "cluster": "local", "way": "in-place"}
+    jobdeck.htmx.post(f"/jobs/new/from-directory/?project={project}", form)
+
+    copy = jobdeck.call("POST", "jobs", {"copy_of": Job.objects.get().pk, "in_place": True})
+
+    assert Job.objects.first().project_id == copy["project"] == project
+
+
 def test_two_projects_cannot_have_one_name(jobdeck):
     first, second = (jobdeck.call("POST", "projects", {"name": name})["id"] for name in "Éb")
 

@@ -13,10 +13,12 @@ from jobs.composer.chains import dependencies, prerequisites
 from jobs.composer.models import Job, Prerequisite
 from jobs.composer.runs import submission
 from jobs.pages.graphs.graph import CONDITIONS
+from jobs.pages.states import UNSUCCESSFUL
 from scheduler.model.dependencies import After
 from scheduler.model.errors import ClusterError, Conflict, TooLarge
 
 MAX_JOBS = 200  # The request stores a run for each job, which takes some milliseconds.
+MAY_HAVE_RESCUE_FILE = "Submit this DAG on its own page, which offers its rescue file."
 
 
 def plan(chosen: Plan) -> Plan:
@@ -30,6 +32,8 @@ def plan(chosen: Plan) -> Plan:
             registry.get(job.cluster, job.owner)
             if reason := submission.why_not_submit(job):
                 return reason
+            if job.is_dag and job.state in UNSUCCESSFUL:
+                return MAY_HAVE_RESCUE_FILE
             for condition in conditions[job.pk]:
                 _check(job, condition, keys, submitted)
             if job.pk in awaited:

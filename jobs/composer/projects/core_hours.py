@@ -16,6 +16,7 @@ from django.utils import timezone
 
 from jobs.active.models import EarlierAttempt, QueueEntry
 from jobs.composer.models import ChildJob, Leg, Run
+from jobs.composer.projects import dag_nodes
 from scheduler.chunks import in_chunks
 from scheduler.in_job.legs import Ending
 from scheduler.model.states import FINAL_STATES, QUEUE_STATES, Cause, State
@@ -96,10 +97,13 @@ def _core_time(runs: Sequence[Any]) -> Iterator[tuple[Any, CoreTime]]:
         for attempt in EarlierAttempt.objects.filter(entry__in=entries.values("key")):
             earlier[attempt.entry_id].append(attempt)
 
+        of_dags = _parts_of_dags([run.entry_key for run in some if run.entry_key], now)
         for run in some:
             parts = list(_parts(run, by_job[run.entry_key], earlier, legs[run.pk], now))
             for child in children[run.pk]:
                 parts += _parts(child, by_job[child.entry_key], earlier, [], now)
+            # The job that runs a DAG holds no cores itself.
+            parts = of_dags.get(run.entry_key, parts)
             yield run, CoreTime(sum(filter(None, parts)), uncounted_runs=int(None in parts))
 
 
@@ -134,6 +138,25 @@ def _parts(
         yield None
     if any(_must_have_run(state) for state in Counter(run.task_counts) - listed):
         yield None
+
+
+def _parts_of_dags(entry_keys: Sequence[int], now: datetime) -> dict[int, list[float | None]]:
+    """Return the core-seconds of each attempt of each node, for the entries that run a DAG."""
+    found: dict[int, list[float | None]] = {}
+    for dag_key, node_keys in dag_nodes.keys_by_dag(entry_keys).items():
+        # A node that came and went between two polls has no entry, so the sum may be too low.
+        parts = found[dag_key] = [None]
+        for keys in in_chunks(node_keys):
+            nodes = QueueEntry.objects.filter(key__in=keys).prefetch_related("earlier_attempts")
+            for node in nodes.only(*_ENTRY_FIELDS):
+                earlier = node.earlier_attempts.all()
+                parts.append(_last_attempt(node, now))
+                parts += (
+                    _core_seconds(each, each.ended_at)
+                    for each in earlier
+                    if node.started_at is None or each.started_at < node.started_at
+                )
+    return found
 
 
 def _last_attempt(entry: Any, now: datetime | None) -> float | None:

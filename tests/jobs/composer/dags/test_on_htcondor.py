@@ -119,10 +119,19 @@ def test_failed_dag_is_rescued_and_then_run_from_the_start(jobdeck, project):
     # The rescue file is neither used nor thrown away unasked.
     assert "2 of 4 nodes done" in jobdeck.request("POST", f"{route}/submit").json()["detail"]
     assert "2 of 4 nodes are done" in words(jobdeck.htmx.post(page_of(job, "submit/")))
+    together = jobdeck.call("POST", "job-actions", {"action": "submit", "jobs": [job.pk]})
+    assert "rescue file" in together["skipped"][0]["reason"]
     assert job.runs.count() == 1
 
     copy = jobdeck.call("POST", "jobs", {"copy_of": job.pk})
     assert [each.name for each in Path(copy["directory"]).glob("*.dag*")] == ["my flow.dag"]
+
+    # A project counts the cores of the nodes' jobs, and none for DAGMan.
+    group = jobdeck.call("POST", "projects", {"name": "flow"})["id"]
+    jobdeck.call("PATCH", route, {"project": group})
+    nodes = [each for each in QueueEntry.objects.all() if each.dag_id]
+    hours = jobdeck.call("GET", f"projects/{group}")["core_hours"]
+    assert round(hours * 3600) == sum(each.cpus * (each.run_seconds or 0) for each in nodes)
 
     (directory / "boil.fails").unlink()
     jobdeck.htmx.post(page_of(job, "submit/"), {"start": "rescue"})

@@ -12,6 +12,7 @@ from jobs.active.models import QueueEntry
 from jobs.composer.models import Job, Project, Run
 from jobs.composer.projects import disk_use
 from portal.workers import tasks
+from scheduler.model.dags import DAG_ID, RUNS_A_DAG
 
 HOUR = timedelta(hours=1)
 MEBIBYTE = 2**20
@@ -80,6 +81,26 @@ def test_running_job_counts_until_now_and_a_waiting_one_not_at_all(jobdeck, proj
     assert 6 <= hours <= 2 * (timezone.now() - start) / HOUR
     assert uncounted == 0
     assert jobdeck.call("GET", f"projects/{project}")["active_jobs"] == 2
+
+
+def test_dag_counts_its_nodes_and_those_of_an_inner_dag(jobdeck, project):
+    dag = jobdeck.run(jobdeck.new_job("true", project=project)).current_run.scheduler_id
+    jobdeck.run(jobdeck.new_job("true", name="other"))
+    start = timezone.now() - 3 * HOUR
+    QueueEntry.objects.update(submitted_at=start, started_at=start, ended_at=start + HOUR)
+    QueueEntry.objects.filter(scheduler_id=dag).update(facts=[RUNS_A_DAG])
+    entry = QueueEntry.objects.get(name="other")
+    for number, cpus, facts in (
+        ("11", 2, [(DAG_ID, dag)]),
+        ("12", 100, [(DAG_ID, dag), RUNS_A_DAG]),
+        ("13", 4, [(DAG_ID, "12")]),
+        ("14", 100, [(DAG_ID, "99")]),
+    ):
+        entry.key, entry.submission_id, entry.slot = None, number, number
+        entry.cpus, entry.facts = cpus, facts
+        entry.save()
+
+    assert core_time(jobdeck, project) == (6, 1)
 
 
 def test_shared_nested_and_linked_directories_count_once(jobdeck, project):

@@ -21,7 +21,7 @@ from jobs.clusters.connecting import connections, unfinished_writes
 from jobs.clusters.connecting.connections import Connection
 from jobs.composer.files import own_folders
 from jobs.composer.files.kept_names import RESULTS, original_of
-from jobs.composer.models import ACTIVE_STATES, Job, JobForm, MadeDirectory
+from jobs.composer.models import Job, JobForm, MadeDirectory
 from scheduler.adapters.capabilities import Dags
 from scheduler.model.errors import ClusterError, Conflict, NotFound, Refused
 from scheduler.model.requests import PRIVATE_NAME
@@ -305,9 +305,9 @@ def refuse_if_in_use(path: str, user: User, except_by: Job | None = None) -> Non
     A job can be run in place in any directory, including that of another job or of a template. A
     job that has ended and is being deleted no longer counts.
     """
-    is_leaving = ~Q(deletion="") & ~Q(runs__state__in=ACTIVE_STATES)
-    inside = _jobs_in(path).exclude(is_leaving)
-    if other := (inside.exclude(pk=except_by.pk) if except_by else inside).first():
+    others = (each for each in _jobs_in(path).order_by("pk") if each != except_by)
+    staying = (each for each in others if not each.deletion or each.unfinished_runs.exists())
+    if other := next(staying, None):
         whose = f"The job “{other.name}”" if other.owner == user else "Another user's job"
         raise Conflict(f"{whose} runs in {path}, so the files cannot be deleted.")
 

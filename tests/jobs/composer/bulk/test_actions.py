@@ -123,6 +123,16 @@ def test_delete_says_what_it_destroys_and_spares_the_rest(jobdeck):
     assert [job.name for job in ticked if Path(job.directory).exists()] == ["busy", "own"]
 
 
+def test_directory_stays_while_a_job_that_is_being_deleted_still_runs_in_it(jobdeck):
+    host = jobdeck.new_job()
+    guest = in_place(jobdeck, host.directory, "guest")
+    Run.objects.create(job=guest, number=1, state="running")
+    Job.objects.filter(pk=guest.pk).update(deletion="record")
+
+    assert jobdeck.request("DELETE", f"jobs/{host.pk}?files=true").status_code == 409
+    assert Path(host.directory).exists()
+
+
 def test_delete_keeps_files_by_default_and_survives_a_lost_message(jobdeck):
     by_page, by_api = jobdeck.new_job(), jobdeck.new_job()
     confirm(jobdeck, "delete", dialog(jobdeck, "delete", by_page))

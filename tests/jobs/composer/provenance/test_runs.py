@@ -180,6 +180,28 @@ def test_job_without_git_is_compared_and_restored_with_its_values(jobdeck):
     assert Path(restored.directory, "rates.py").read_text() == original
 
 
+def test_form_in_a_project_runs_again_with_its_earlier_values_and_uploads(jobdeck, project):
+    manifest = "parameters:\n  size: {type: integer, default: 1}\n  table: {type: file}\n"
+    script = SCRIPT.replace("$1", "$size $(cat $table)")
+    project.commit({"manifest.yml": manifest, "job.sh": script, ".gitignore": "logs/\n*.csv\n"})
+    job = project.job(jobdeck)
+    table = jobdeck.call("GET", f"jobs/{job.pk}/values")["inputs_folder"] + "/table.dat"
+    jobdeck.call("PUT", f"jobs/{job.pk}/files/{table}", b"first")
+    jobdeck.call("PATCH", f"jobs/{job.pk}/values", {"values": {"size": 5, "table": table}})
+    jobdeck.run(job)
+    jobdeck.call("PATCH", f"jobs/{job.pk}/values", {"values": {"size": 6}})
+
+    assert again(jobdeck, job, 1)[1] == job
+    assert (answer_of(job), run_of(jobdeck, job, 2)["values"]["size"]) == ("1,5 first", "5")
+
+    jobdeck.call("PUT", f"jobs/{job.pk}/files/{table}", b"second")
+    _, restored = again(jobdeck, job, 2)
+
+    assert restored != job
+    assert (answer_of(restored), restored.form.typed["size"]) == ("1,5 first", "5")
+    assert project.status == []
+
+
 def test_produced_files_are_previewed_until_something_changes_them(jobdeck, project):
     odd = os.fsdecode(b"caf\xe9.txt")
     project.commit({"job.sh": f"{SCRIPT}[ $1 ] || echo '<i>' | tee once.txt >$'caf\\xe9.txt'\n"})
@@ -212,6 +234,9 @@ def test_produced_files_are_previewed_until_something_changes_them(jobdeck, proj
     }
     assert "no longer holds what this run wrote" in jobdeck.read(page_of(job, "runs/1/files/"))
     assert run_of(jobdeck, job, 2, "/code")["items"] == []
+    jobdeck.poll_until(
+        EndRecord.objects.filter(run__number=2).exists
+    )  # Nobody has had to ask for it.
 
 
 def test_failure_to_record_stops_no_submit_and_no_note(jobdeck, monkeypatch):

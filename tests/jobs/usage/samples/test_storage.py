@@ -98,6 +98,17 @@ def test_requeued_job_shows_its_last_attempt_and_a_reused_id_its_own_job(oakley,
     assert "Used 1 of 16 cores" in oakley.usage_text(first)
 
 
+def test_peak_memory_is_that_of_the_job_on_all_its_nodes(oakley):
+    entry = oakley.job(7, "node[01-02]", start=50)
+    address = f"/usage/{entry.key}/peak-memory/"
+    assert oakley.jobdeck.read(address) == "Not measured"
+
+    used = {"node01": {"memory_bytes": 2**30}, "node02": {"memory_bytes": 2**31}}
+    oakley.measure(50, 0, used, job=7)
+
+    assert oakley.jobdeck.read(address) == "3 GiB, as sampled"
+
+
 def test_job_that_has_not_started_has_no_nodes(oakley):
     entry = oakley.job(7, "", state="queued", started_at=None)
     assert oakley.jobdeck.call("GET", "queue/oakley/7/usage") == {"nodes": [], "total": None}

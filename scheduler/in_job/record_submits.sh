@@ -5,9 +5,10 @@
 
 marker=${0%/bin/*}
 real=
+# Once the loop has ended, `type` may complain of a broken pipe, which would read as a lost answer.
 while IFS= read -r each; do
     [[ $each == */.jobdeck/run-*/bin/* ]] || { real=$each; break; }
-done < <(type -aP "${0##*/}")
+done < <(type -aP "${0##*/}" 2>/dev/null)
 [[ $real ]] || { echo "${0##*/}: command not found" >&2; exit 127; }
 
 # The first case is the submit of the run itself, and the second is an interactive job.

@@ -92,7 +92,7 @@ OPTIONS = {
     "disk_bytes": "Disk",
     "duration_category": "Duration category",
     "continue_times": "Continue when time runs out",
-    "warning_seconds": "Warning before time runs out",
+    "warning_seconds": "Time to save",
     "arguments": "Further arguments",
     "script_arguments": "Arguments for the script",
 }

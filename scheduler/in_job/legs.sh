@@ -30,7 +30,8 @@ exec 211>&1
 exec 212< <(
     trap : USR1 USR2 HUP INT TERM
     exec 213>&1 >&211 211>&-
-    run_script "$@"
+    exec 214>&2 2>/dev/null # bash would report that the warning has ended the script.
+    (run_script "$@" 2>&214 214>&-)
     echo $? >&213
 )
 exec 211>&-
@@ -68,7 +69,7 @@ until ! read_until $((limit - (warning < 60 ? warning / 4 : 15))); do :; done
 
 if ((leg < legs)) && note continue ""; then
     say "Leg $leg of at most $legs has ended, and the job goes back to the queue."
-    requeue && sleep 120 # The scheduler ends the job meanwhile.
+    requeue && { sleep 120; } 2>/dev/null # The scheduler ends the job meanwhile.
     [[ $is_stopped ]] && exit 143
     say "The job could not be put back in the queue."
     finish refused 1
@@ -77,5 +78,5 @@ fi
 # The scheduler is left to end the job, so that it records that time ran out.
 say "No leg is left, and the job has not finished."
 note last ""
-sleep $((limit - SECONDS + 120))
+{ sleep $((limit - SECONDS + 120)); } 2>/dev/null
 exit 124

@@ -130,6 +130,7 @@ OBSTACLES = {
         Control.CLEAR_ERROR,
     ),
 }
+AFTER_REQUEUE = Explanation("It was put back in the queue, and may start again shortly.", JUST_WAIT)
 HELD = Explanation("It is held.", "It starts only once it is released.", Control.RELEASE)
 NEVER_RAN = Explanation(
     "It never ran: a job that it waited for did not end in the way that it needed.",
@@ -167,6 +168,8 @@ def explain(entry: QueueEntry, obstacle: Obstacle | None = None) -> Explanation 
     """
     if entry.state in WAITING:
         obstacle = obstacle or Obstacle(entry.obstacle or Obstacle.UNKNOWN)
+        if obstacle is Obstacle.START_TIME and entry.restarts:
+            return AFTER_REQUEUE
         is_plain_hold = entry.state == State.HELD and obstacle is Obstacle.UNKNOWN
         return HELD if is_plain_hold else OBSTACLES[obstacle]
     if entry.obstacle == Obstacle.DEPENDENCY_NEVER and not entry.is_active:

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
 
 from jobs.active.history import retention
 from jobs.active.models import QueueEntry
@@ -23,6 +24,8 @@ from scheduler.model.states import FINAL_STATES, QUEUE_STATES, State
 MARKERS_FOR_A_NEW_JOB = 10
 # A job can be listed this long before the record of its submit shows on the login node.
 RECORD_DELAY = timedelta(minutes=1)
+# A child may end before any poll has seen it, and still be listed for this long.
+LISTED_FOR = timedelta(minutes=10)
 
 
 def clusters_with_active_children() -> set[str]:
@@ -38,6 +41,7 @@ def _clusters_of_active() -> QuerySet[ChildJob, str]:
 def follow_children(cluster: Cluster, changed_ids: Set[str]) -> None:
     children = {each.pk: each for each in _active(cluster.id)}
     parents = {each.run_id for each in children.values()}
+    children |= {each.pk: each for each in _ended_unseen(cluster.id, timezone.now() - LISTED_FOR)}
     strangers: list[QueueEntry] = []
     if changed_ids:
         markers = _markers_of_running(cluster.id, parents)
@@ -64,6 +68,11 @@ def _active(cluster_id: str) -> QuerySet[ChildJob]:
     return ChildJob.objects.filter(cluster=cluster_id, state__in=QUEUE_STATES)
 
 
+@Prepared
+def _ended_unseen(cluster_id: str, since: datetime) -> QuerySet[ChildJob]:
+    return ChildJob.objects.filter(cluster=cluster_id, entry_key=None, ended_at__gt=since)
+
+
 def _update(children: Sequence[ChildJob]) -> None:
     runs = Run.objects.only("job", "account_name", "created_at").in_bulk(
         {each.run_id for each in children}
@@ -73,7 +82,8 @@ def _update(children: Sequence[ChildJob]) -> None:
     for child in child_states.from_mirror(children, runs):
         by_run[child.run_id].append(child)
     # The scheduler is asked about a child that no poll has seen.
-    marker_requests.request({each.run_id for each in children if not each.entry_key})
+    unseen = (each for each in children if not each.entry_key and each.state in QUEUE_STATES)
+    marker_requests.request({each.run_id for each in unseen})
     for run_id, changed in by_run.items():
         with transaction.atomic():
             if job := lock_job_of(runs[run_id]):

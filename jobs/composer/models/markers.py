@@ -83,6 +83,9 @@ class ChildJob(models.Model):
         indexes = [
             models.Index(fields=["state", "cluster"], name="child_state"),
             models.Index(fields=["cluster", "scheduler_id"], name="child_id"),
+            models.Index(
+                fields=["ended_at"], condition=models.Q(entry_key=None), name="child_unseen"
+            ),
         ]
 
     def __str__(self) -> str:

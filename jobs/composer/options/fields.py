@@ -112,10 +112,10 @@ class OptionFields(forms.Form):
         help_text="Up to this many times. The script gets SIGUSR1, and must resume by itself",
     )
     warning = forms.CharField(
-        label="Warning before time runs out",
+        label="Time to save",
         required=False,
         max_length=50,
-        help_text="For a job that continues. It is 2m unless you say otherwise",
+        help_text="How long before its limit a job that continues is warned. Usually 2m",
     )
     parallel_environment = word_field("Parallel environment")
     features = forms.CharField(

@@ -67,12 +67,14 @@ def test_job_never_reads_completed_if_a_later_leg_fails(jobdeck):
 def test_children_that_no_poll_has_seen_are_looked_up(jobdeck, slurm, monkeypatch):
     job = jobdeck.submit(jobdeck.new_job("sbatch --wait --array=1-2 --wrap='exit 4'; true"))
     wait_for(lambda: not in_queue(slurm, [job.current_run.scheduler_id]))
-    monkeypatch.setattr("jobs.composer.markers.child_states.from_mirror", lambda *_: [])
-
-    jobdeck.wait_for_state(job, "failed")
+    with monkeypatch.context() as patch:
+        patch.setattr("jobs.composer.markers.child_states.from_mirror", lambda *_: [])
+        jobdeck.wait_for_state(job, "failed")
 
     (child,) = ChildJob.objects.all()
     assert (child.entry_key, child.exit_code, child.task_counts) == (None, 4, {"failed": 2})
+    jobdeck.poll()
+    assert children(jobdeck, job)[0]["entry_key"]
 
 
 def test_stop_and_delete_reach_its_jobs_and_no_others(jobdeck, slurm):

@@ -5,6 +5,7 @@ the script has done anything, so the jobs have legs to spare, and count their ow
 """
 
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -116,7 +117,7 @@ def test_each_task_has_legs_of_its_own_and_runs_the_script_as_submitted(jobdeck)
     ("options", "words"),
     [
         ({"time_limit_seconds": None}, "needs a time limit"),
-        ({"warning_seconds": 600}, "Shorten the warning"),
+        ({"warning_seconds": 600}, "Shorten Time to save"),
     ],
 )
 def test_job_that_cannot_continue_is_refused_before_and_at_its_submit(jobdeck, options, words):
@@ -138,10 +139,13 @@ def test_job_finishes_after_two_time_limits_on_slurm_with_the_portal_stopped(slu
     slurm.run("root", "scontrol", "release", job_id)
 
     def has_ended():
-        listed = slurm.run("root", "squeue", "--noheader", "--format=%i %T %r").splitlines()
-        if f"{job_id} PENDING BeginTime" in listed:  # Slurm rests a requeued job for two minutes.
-            slurm.run("root", "scontrol", "update", f"JobId={job_id}", "StartTime=now")
-        return not any(each.startswith(f"{job_id} ") for each in listed)
+        squeue = ("env", "SLURM_TIME_FORMAT=%s", "squeue", "--noheader", "--format=%i %T %S")
+        listed = [each.split() for each in slurm.run("root", *squeue).splitlines()]
+        own = next((each[1:] for each in listed if each[0] == job_id), None)
+        # Slurm rests a requeued job for two minutes. A node refuses it within the same second.
+        if own and own[0] == "PENDING" and own[1].isdecimal() and int(own[1]) > time.time() + 10:
+            slurm.run("root", "scontrol", "update", f"JobId={job_id}", "StartTime=now+3")
+        return own is None
 
     wait_for(has_ended, timeout=240)
     portal.start()

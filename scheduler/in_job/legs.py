@@ -104,7 +104,7 @@ def _wrapper(requeueing: Requeueing, submission: Submission, marker_path: str) -
         f'task="{requeueing.adapter.dialect.task_id}"',
         "[[ $task =~ ^[0-9]+$ ]] || task=0",
         f"legs={(submission.options.continue_times or 0) + 1} limit={limit} warning={warning}",
-        f'run_script() {{ exec {run_script} "$@"; }}',
+        f'run_script() {{ {run_script} "$@"; }}',
         f"end_time() {{ {requeueing.end_time()}; }}",
         f"requeue() {{ {requeueing.requeue()}; }}",
     ]

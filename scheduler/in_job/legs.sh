@@ -30,8 +30,7 @@ exec 211>&1
 exec 212< <(
     trap : USR1 USR2 HUP INT TERM
     exec 213>&1 >&211 211>&-
-    exec 214>&2 2>/dev/null # bash would report that the warning has ended the script.
-    (run_script "$@" 2>&214 214>&-)
+    run_script "$@"
     echo $? >&213
 )
 exec 211>&-

@@ -149,7 +149,7 @@ def test_submit_file_is_one_batch_with_three_outputs(portal, visit):
 
     expect(page.locator("#job-state")).to_contain_text("3 of 3 done")
     expect(page.locator("#run-notice")).to_contain_text("hello.sh had Windows line ends")
-    page.get_by_role("link", name="Output").click()
+    page.get_by_role("link", name="Output", exact=True).click()
     for process in range(3):
         page.get_by_label("Output file").select_option(index=process)
         expect(page.locator("#pane-output .log")).to_contain_text(f"Hello from process {process}")

@@ -102,7 +102,7 @@ def test_earlier_run_keeps_its_cause_script_and_output(visit, portal):
 
     page.get_by_role("link", name="Runs").click()
     expect(page.locator("tbody .state")).to_have_text(["Completed", "Failed: exit code 3"])
-    page.get_by_role("link", name="Run 1").click()
+    page.get_by_role("link", name="Run 1", exact=True).click()
     expect(page.locator(".code").first).to_contain_text("exit 3")
     page.get_by_role("link", name="See its output").click()
     expect(page.locator(".log")).to_have_text("first attempt")

@@ -33,7 +33,8 @@ PROJECTS = {
 
 
 @pytest.mark.parametrize(
-    "scheduler", ["slurm", "htcondor", pytest.param("gridengine", marks=pytest.mark.long)]
+    "scheduler",
+    ["htcondor", *(pytest.param(x, marks=pytest.mark.long) for x in ("slurm", "gridengine"))],
 )
 def test_sweep_and_own_array_give_their_results(jobdeck_site, request, scheduler):
     jobdeck_site.configure(site_cluster(jobdeck_site.sshd, request.getfixturevalue(scheduler)))

@@ -13,6 +13,13 @@ _TOP = f"{READ_ONLY_GIT} read_only_git rev-parse --show-toplevel"
 _IS_TRACKED = f"""{READ_ONLY_GIT}
 read_only_git --literal-pathspecs ls-files --error-unmatch -- "$1"
 """
+_MAKE_EXECUTABLE = f"""{READ_ONLY_GIT}
+for path; do
+    cd -- "${{path%/*}}" && [[ ! -L $path ]] &&
+        ! read_only_git --literal-pathspecs ls-files --error-unmatch -- "${{path##*/}}" &&
+        chmod u+x -- "$path"
+done
+"""
 # The arguments are pairs of a path and its new name. It prints each path that it makes.
 _COPY_BACK = rf"""{READ_ONLY_GIT}{MKDIR_LIKE}
 make_parents() {{
@@ -56,6 +63,11 @@ def repository_of(run: Run, directory: str) -> str:
 def is_tracked(run: Run, directory: str, path: str) -> bool:
     command = Command(("bash", "-c", _IS_TRACKED, "jobdeck", path), directory=directory)
     return run(command).exit_code == 0
+
+
+def make_executable_unless_tracked(run: Run, paths: Sequence[str]) -> None:
+    """Git would show a tracked file's new mode as a change. The paths must be absolute."""
+    _for_each(run, _MAKE_EXECUTABLE, paths)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,6 @@ from jobs.composer.files import kept_names
 from jobs.composer.models import Job, Run
 from jobs.pages import non_utf8
 from scheduler.adapters.capabilities import Dags
-from scheduler.chunks import in_chunks
 from scheduler.model.commands import Command
 from scheduler.model.dags import DagPlan, Rescue
 from scheduler.model.errors import ClusterError, Conflict, Refused
@@ -64,8 +63,7 @@ def prepare(run: Run, connection: Connection) -> PreparedDag:
     events = [_choose_start(run, plan, connection)]
     own = [path for path in plan.programs if is_within(path, run.directory)]
     events += [_mend(run, posixpath.relpath(path, run.directory), connection) for path in own]
-    for some in in_chunks(own):
-        _run(connection, 'for path; do [ -L "$path" ] || chmod u+x -- "$path"; done', *some)
+    git_status.make_executable_unless_tracked(connection.transport.run, own)
     if plan.stale_locks:
         _run(connection, 'rm -f -- "$@"', *plan.stale_locks)
     ids = run.job.runs.filter(cluster=run.cluster).values_list("scheduler_id", "number")

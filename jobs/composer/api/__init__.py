@@ -1,25 +1,19 @@
 """The API's routes for My Jobs, one module for each subject. `schemas` has what they share."""
 
-from jobs.composer.api import (
+from jobs.composer.api import job_templates, ondemand, queue_entries
+from jobs.composer.api.jobs import (
     bulk_actions,
     checks,
-    children,
-    dags,
     directories,
     files,
-    job_templates,
-    jobs,
-    ondemand,
     projects,
-    provenance,
-    queue_entries,
-    runs,
-    sweeps,
+    records,
     values,
 )
+from jobs.composer.api.runs import children, dags, provenance, submitting, sweeps
 
 routers = [
-    jobs.router,
+    records.router,
     bulk_actions.router,
     projects.router,
     files.router,
@@ -29,7 +23,7 @@ routers = [
     directories.router,
     checks.router,
     queue_entries.router,
-    runs.router,
+    submitting.router,
     dags.router,
     provenance.router,
     children.router,

@@ -1,0 +1,1 @@
+"""The routes for jobs: making and changing them, and their files, values and projects."""

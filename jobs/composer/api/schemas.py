@@ -230,7 +230,9 @@ class JobOut(Schema):
 
 class NewJobOut(JobOut):
     chain: list[int] = Field([], description="Only of a template with steps: each step's job")
-    left_out: list[str] = Field([], description="The environments that a copy has not taken")
+    left_out: list[str] = Field(
+        [], description="Only if files were copied: the environments not taken"
+    )
     starts_after_dropped: list[NamedCondition] = Field(
         [], description="Only of a copy: the conditions that it cannot keep on another cluster"
     )

@@ -135,8 +135,8 @@ class Job(Recipe):
     used_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
 
-    # A job that has just been copied names the environments that it lacks. This is not stored.
-    left_out: Sequence[str] = ()
+    # Only a job whose files have just been copied has this. It names the environments left out.
+    left_out: Sequence[str]
 
     class Meta:
         indexes = [models.Index(fields=["owner", "-used_at"], name="job_recent")]

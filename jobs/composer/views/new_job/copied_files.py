@@ -44,9 +44,9 @@ def posted(request: UserRequest, key: str) -> PostedChoice | None:
 
 
 def tell_of_left_out(request: UserRequest, job: Job) -> None:
-    if job.left_out:
-        more = f" and {len(job.left_out) - 3:,} more" if len(job.left_out) > 3 else ""
-        names = non_utf8.readable(non_utf8.native(", ".join(job.left_out[:3])))
+    if left_out := getattr(job, "left_out", ()):
+        more = f" and {len(left_out) - 3:,} more" if len(left_out) > 3 else ""
+        names = non_utf8.readable(non_utf8.native(", ".join(left_out[:3])))
         messages.info(
             request,
             f"The copy lacks {names}{more}, because a copied environment would still point at the "

@@ -49,6 +49,10 @@ def test_data_of_an_earlier_version_opens_whole(tmp_path, request, version):
 
     with Api(portal.address, TOKEN) as api, signed_in_to_portal(portal) as pages:
         answers = json.loads(recorded("answers.json"))
+        if version == "0.2.0":  # It listed no tasks for an array that is not a sweep.
+            assert answers.pop("jobs/3/tasks")["count"] == 0
+            states = [each["state"] for each in api.call("GET", "jobs/3/tasks")["items"]]
+            assert states == ["completed", "failed", "completed"]
         for route, known in answers.items():
             assert as_far_as(known, api.call("GET", route)) == known, route
         for route, known in json.loads(recorded("usage.json")).items():

@@ -1,6 +1,6 @@
 """The API's routes that look before a job is made: a directory's scripts, and a copy's files."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from ninja import Field, Query, Router, Schema
 from pydantic import StringConstraints
@@ -17,7 +17,6 @@ from jobs.composer.jobs import existing_directories
 from jobs.pages import non_utf8
 from jobs.pages.pagination import Items, Window, items
 from jobs.pages.responses import UserRequest
-from scheduler.transports.files import Kind
 from scheduler.workspace.folder import normalize
 
 router = Router(tags=["jobs"])
@@ -25,12 +24,12 @@ router = Router(tags=["jobs"])
 Path = Annotated[Text, StringConstraints(min_length=1)]
 
 
-class ScriptOut(Schema):
+class FoundScriptOut(Schema):
     path: str
     kind: ScriptKind
 
 
-class ScriptsOut(Items[ScriptOut]):
+class ScriptsOut(Items[FoundScriptOut]):
     is_partial: bool = Field(description="Whether the directory was too large to search whole")
     directory: str = Field(description="The directory that was named, or the script's project")
     script: str = Field(description="The script that was named, or else the likeliest")
@@ -40,7 +39,7 @@ class ScriptsOut(Items[ScriptOut]):
 
 class CopiedOut(Schema):
     path: str
-    kind: Kind
+    kind: Literal["file", "directory", "link"]
     files: int | None = Field(description="Null for a left-out folder that was not measured")
     size: int | None
     required: bool
@@ -98,7 +97,7 @@ def _describe(row: Row) -> dict[str, Any]:
     assert row.item
     return {
         "path": non_utf8.portable(row.name),
-        "kind": row.item.entry.kind,
+        "kind": row.item.entry.kind.value,
         "files": row.extent and row.extent.files,
         "size": row.extent and row.extent.size,
         "required": row.item.is_required,

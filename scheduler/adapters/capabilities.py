@@ -158,6 +158,9 @@ class Requeueing(Capability, ABC):
     def requeue(self) -> str:
         """Return shell commands that requeue this job or task, or fail if it is being stopped."""
 
+    def check(self, submission: Submission) -> None:
+        """Raise `Refused` if the job asks for something that would keep it from continuing."""
+
     def end_time(self) -> str:
         """Return a shell command that prints the end of the job's time in seconds since 1970."""
         return "false"

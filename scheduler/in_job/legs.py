@@ -64,6 +64,7 @@ def wrapped(adapter: Adapter, submission: Submission, marker: str) -> Submission
     if not is_continued(adapter, submission):
         return submission
     requeueing, options = adapter.require(Requeueing), submission.options
+    requeueing.check(submission)
     return replace(
         submission,
         script=f"{marker}/legs.sh",
@@ -100,6 +101,7 @@ def _wrapper(requeueing: Requeueing, submission: Submission, marker_path: str) -
     limit, warning = _limit_and_warning(requeueing, submission)
     run_script = shlex.join([*requeueing.interpreter(submission), f"{marker_path}/script"])
     definitions = [
+        "jobdeck_exported=$(export -p)",
         f"marker={shlex.quote(marker_path)}",
         f'task="{requeueing.adapter.dialect.task_id}"',
         "[[ $task =~ ^[0-9]+$ ]] || task=0",

@@ -87,14 +87,14 @@ def dialog(
     request: UserRequest,
     viewer: Viewer,
     methods: Mapping[str, SelectionMethod],
-    stop_runs: Callable[[set[int]], int] = lambda runs: 0,
+    stop_runs: Callable[[set[int], Operation], int] = lambda runs, operation: 0,
     array: QueueEntry | None = None,
 ) -> HttpResponse:
     """Show the dialog with its preview, or on a POST with `confirm` record the operation.
 
     Typing ids is always offered besides the given `methods`. With `array`, the typed text means
     tasks of that array. `stop_runs` stops the previewed runs that were not in the queue yet, and
-    returns their number.
+    returns their number. It is also given the operation for the others.
     """
     parameters, posted = parse_query(request, DialogParameters), request.POST
     control = parameters.control
@@ -133,7 +133,7 @@ def dialog(
             preview_tokens.decode_keys(posted.get("runs", "")) if control is Control.STOP else set()
         )
         operation = request_operation(request, control, final)
-        return report_response(request, operation, unlisted=stop_runs(runs))
+        return report_response(request, operation, unlisted=stop_runs(runs, operation))
 
     auditing.refused(auditing.INVALID if problem else "The choice had changed since its preview.")
     unlisted = method.unlisted() if control is Control.STOP else {}

@@ -179,16 +179,20 @@ def update_job_state(job_id: int) -> None:
     if (run := job.current_run) is None:
         row.update(tasks_state="", task_counts={})
         return
-    own, counts = _over_all_tasks(job, run)
-    state = outcomes.state_with_children(job, run, own)
+    tasks = tasks_of(job) if _may_be_partial(run) else []
+    own, counts = _over_all_tasks(job, run, tasks)
+    earlier_tasks: dict[Run, set[int]] = {}
+    for task in tasks:
+        if task.run and task.run != run:
+            earlier_tasks.setdefault(task.run, set()).add(task.number)
+    state = outcomes.state_with_children(job, run, own, earlier_tasks)
     row.update(tasks_state=state if counts or state != run.state else "", task_counts=counts)
     if not state.is_final:
         row.update(is_archived=False)
 
 
-def _over_all_tasks(job: Job, run: Run) -> tuple[State, dict[State, int]]:
+def _over_all_tasks(job: Job, run: Run, tasks: Sequence[Task]) -> tuple[State, dict[State, int]]:
     """Return the job's own state, and its tasks by state if the run has only some of them."""
-    tasks = tasks_of(job) if _may_be_partial(run) else []
     if sum(task.run == run for task in tasks) in (0, len(tasks)):
         return State(run.state), {}
 

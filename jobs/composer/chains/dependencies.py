@@ -17,6 +17,7 @@ from jobs.clusters.polls import polling
 from jobs.composer.arrays import job_tasks
 from jobs.composer.chains import prerequisites
 from jobs.composer.chains.prerequisites import MET_BY, prerequisites_of
+from jobs.composer.child_jobs import outcomes
 from jobs.composer.models import Job, Run
 from jobs.pages.graphs.graph import CONDITIONS
 from jobs.pages.states import Progress
@@ -116,7 +117,8 @@ def _dependencies_on(earlier: Run | QueueEntry, after: After, name: str) -> list
         # The run has ended, and the jobs that it has submitted decide.
         active = earlier.children.filter(state__in=QUEUE_STATES)
         ids = list(active.values_list("scheduler_id", flat=True))
-        judged = earlier if earlier.job.is_active else earlier.job
+        worst = outcomes.worst_child(earlier, list(earlier.children.all()))
+        judged = (worst or earlier) if earlier.job.is_active else earlier.job
         ended, label = {judged.state}, judged.state_label
     elif earlier.state in FINAL_STATES:
         ids, ended = [], {earlier.state}
@@ -180,9 +182,9 @@ def _retarget(awaited: dict[str, Any], submitted: Sequence[Dependency]) -> dict[
     if not isinstance(earlier := _find(awaited), Run) or not earlier.job.current_run_id:
         return None
     ended = earlier.job.runs.filter(cluster=earlier.cluster, state__in=FINAL_STATES)
-    outcomes = dict(ended.values_list("scheduler_id", "state"))
+    states = dict(ended.values_list("scheduler_id", "state"))
     can_never_be_met = any(
-        each.id in outcomes and outcomes[each.id] not in MET_BY[each.after] for each in submitted
+        each.id in states and states[each.id] not in MET_BY[each.after] for each in submitted
     )
     is_on_same_cluster = earlier.job.cluster == earlier.cluster
     return (

@@ -1,6 +1,6 @@
 """Derives a job's state from its own and from those of the jobs that it has submitted."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from datetime import datetime
 
 from jobs.composer.models import ChildJob, Job, Run
@@ -9,10 +9,13 @@ from scheduler.model.states import QUEUE_STATES, Cause, State
 WORST_FIRST = (State.FAILED, State.CANCELLED, State.ENDED)
 
 
-def state_with_children(job: Job, run: Run, own: State) -> State:
+def state_with_children(
+    job: Job, run: Run, own: State, earlier_tasks: Mapping[Run, Set[int]]
+) -> State:
     """Return the state of a job whose current run and tasks, by themselves, have the state `own`.
 
     A job is not over until its marker has been read, or it would read Completed for a moment.
+    `earlier_tasks` has the tasks whose latest attempt was in an earlier run.
     """
     if not own.is_final:
         return own
@@ -20,12 +23,15 @@ def state_with_children(job: Job, run: Run, own: State) -> State:
         active = ChildJob.objects.filter(run__job=job, state__in=QUEUE_STATES).order_by()
         found = set(active.values_list("state", flat=True).distinct())
         return next((each for each in QUEUE_STATES if each in found), State.RUNNING)
-    if not (children := list(run.children.all())):
-        return own
+    children = list(run.children.all())
     if own is not State.COMPLETED and not _was_continued(run, _continued_ids(children)):
         return own
-    worst = worst_child(run, children)
-    return State(worst.state) if worst else State.COMPLETED
+    worst = [worst_child(run, children)]
+    for earlier, tasks in earlier_tasks.items():
+        found = [each for each in earlier.children.all() if each.task in tasks]
+        worst.append(worst_child(earlier, found))
+    states = {each.state for each in worst if each}
+    return next((each for each in WORST_FIRST if each in states), State.COMPLETED)
 
 
 def worst_child(run: Run, children: Sequence[ChildJob]) -> ChildJob | None:
@@ -34,15 +40,15 @@ def worst_child(run: Run, children: Sequence[ChildJob]) -> ChildJob | None:
     ends[run.scheduler_id] = run.ended_at
     continued = _continued_ids(children)
     last_success = {
-        (each.parent_id, each.name): each.submitted_at
+        (each.parent_id, each.name, each.checksum): each.submitted_at
         for each in children
         if each.state == State.COMPLETED
     }
 
     def counts(child: ChildJob) -> bool:
         if child.state == State.FAILED:
-            # A workflow tries a failed job again under the same name.
-            retried_at = last_success.get((child.parent_id, child.name))
+            # A failed job that was submitted again in the same way counts as that second try.
+            retried_at = last_success.get((child.parent_id, child.name, child.checksum))
             was_retried = retried_at and child.ended_at and retried_at > child.ended_at
             return not (was_retried or _was_continued(child, continued))
         # A script may cancel the next leg once it has finished, and a workflow knows its own jobs.

@@ -16,15 +16,17 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.text import slugify
 
+from jobs.active.models import QueueEntry
 from jobs.clusters.config import registry
 from jobs.clusters.connecting import connections, unfinished_writes
 from jobs.clusters.connecting.connections import Connection
 from jobs.composer.files import own_folders
 from jobs.composer.files.kept_names import RESULTS, original_of
-from jobs.composer.models import Job, JobForm, MadeDirectory
+from jobs.composer.models import ChildJob, Job, JobForm, MadeDirectory
 from scheduler.adapters.capabilities import Dags
 from scheduler.model.errors import ClusterError, Conflict, NotFound, Refused
 from scheduler.model.requests import PRIVATE_NAME
+from scheduler.model.states import QUEUE_STATES
 from scheduler.transports.files import FileInfo, Kind, draft_beside
 from scheduler.transports.permissions import PRIVATE
 from scheduler.workspace import copy_permissions, copying
@@ -310,6 +312,10 @@ def refuse_if_in_use(path: str, user: User, except_by: Job | None = None) -> Non
     if other := next(staying, None):
         whose = f"The job “{other.name}”" if other.owner == user else "Another user's job"
         raise Conflict(f"{whose} runs in {path}, so the files cannot be deleted.")
+    children = ChildJob.objects.filter(run__job__owner=user, state__in=QUEUE_STATES)
+    there = Q(directory=path) | Q(directory__startswith=f"{path}/")
+    if entry := QueueEntry.with_batches.filter(there, key__in=children.values("entry_key")).first():
+        raise Conflict(f"Job {entry.scheduler_id} runs in {path}, so the files cannot be deleted.")
 
 
 def was_made_for(job: Job, folder: Folder) -> bool:

@@ -41,7 +41,7 @@ class Repeat:
     run: Run | None  # This is None if the job was only restored.
     is_restored: bool = False
     left_out: Sequence[str] = ()
-    problems: Sequence[str] = ()  # Each is a way in which the restored job differs from the run.
+    problems: Sequence[str] = ()  # Each is a way in which the repeat may differ from the run.
 
 
 def why_not(facts: RunFacts) -> str:
@@ -94,7 +94,11 @@ def repeat(facts: RunFacts, *, may_restore: bool = True, submit: bool = True) ->
     """
     run, plan = facts.run, plan_for(facts)
     if submit and not plan.why_restore:
-        return Repeat(run.job, submission.request_repeat(run.job, run))
+        return Repeat(
+            run.job,
+            submission.request_repeat(run.job, run),
+            problems=[*filter(None, [facts.elsewhere])],
+        )
     if not may_restore:
         reason = plan.why_restore or "Nothing is to be submitted."
         raise Conflict(f"{reason} To run it as it was, its code must be restored into a new job.")

@@ -10,6 +10,7 @@ from scheduler.model.states import State
 
 # The node's clock and the scheduler's may differ by this much.
 CLOCK_ERROR = timedelta(seconds=2)
+ENDED_BY_WARNING = (138, 158)  # A shell gives these for SIGUSR1, on Linux and on a Mac.
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,10 @@ def _numbered(legs: list[Leg], task: int | None) -> list[LegRow]:
 
 def _outcome(leg: Leg) -> tuple[State, str]:
     match leg.ending:
-        case Ending.CONTINUED:
+        case Ending.CONTINUED if leg.exit_code in (None, 0, *ENDED_BY_WARNING):
             return State.COMPLETED, "Continued"
+        case Ending.CONTINUED:
+            return State.ENDED, f"Continued after exit code {leg.exit_code}"
         case Ending.EXITED if leg.exit_code == 0:
             return State.COMPLETED, "Completed"
         case Ending.EXITED:

@@ -40,7 +40,9 @@ def read(run_id: int) -> None:
         if marker.records_legs:
             found_legs = legs.read_record(adapter, path)
         if marker.records_submits:
-            record = submits.read_record(adapter, path, marker.submits_from)
+            record = submits.read_record(
+                adapter, path, marker.submits_from, is_stopped=marker.stops_children
+            )
             children = _children(run, record, adapter)
             rest_from = record.goes_on_at if record.goes_on_at != marker.submits_from else None
             if record.submits:
@@ -89,19 +91,23 @@ def recover() -> None:
 
 def _children(run: Run, record: submits.Record, adapter: Adapter) -> list[ChildJob]:
     """Return the children that are new or that no poll has seen, each with its present state."""
-    known = {run.scheduler_id, *run.children.values_list("scheduler_id", flat=True)}
-    new = {
-        each.id: ChildJob(
+    tasks = dict(run.children.values_list("scheduler_id", "task"))
+    new = {}
+    for each in record.submits:
+        if each.id in tasks or each.id == run.scheduler_id:
+            continue
+        tasks[each.id] = tasks.get(each.parent_id, each.parent_task)
+        new[each.id] = ChildJob(
             run=run,
             cluster=run.cluster,
             scheduler_id=each.id,
             parent_id=each.parent_id or run.scheduler_id,
+            task=tasks[each.id],
+            # A workflow manager clears the scheduler's variables, and changes a retry's arguments.
+            checksum=each.checksum if each.parent_id else "",
             submitted_at=each.at,
             is_same_script=each.is_same_script,
         )
-        for each in record.submits
-        if each.id not in known
-    }
     children = [*new.values(), *run.children.filter(entry_key=None, state__in=QUEUE_STATES)]
     child_states.from_mirror(children, {run.pk: run})
     if unseen := [each for each in children if not each.entry_key]:

@@ -60,6 +60,9 @@ class ChildJob(models.Model):
     cluster = models.CharField(max_length=50)
     scheduler_id = models.TextField()
     parent_id = models.TextField()  # This is the scheduler's id of the job that submitted it.
+    task = models.IntegerField(null=True)  # This is the run's task from which it descends.
+    # This is a checksum of the submit's arguments. It is empty if a workflow manager submitted it.
+    checksum = models.CharField(max_length=10)
     submitted_at = models.DateTimeField()
     is_same_script = models.BooleanField()  # Whether it runs the job's own script again.
     entry_key = models.BigIntegerField(null=True)  # For an array, this is the key of its batch.

@@ -89,7 +89,7 @@ class Comparison:
         problems = [
             non_utf8.readable(f"{each.run}: {text}")
             for each in self.sides
-            for text in each.problems
+            for text in filter(None, [*each.problems, each.elsewhere])
         ]
         before, after = self.before.snapshot, self.after.snapshot
         if not (before and after):
@@ -108,6 +108,7 @@ class Comparison:
             files.pop(scripts.pop(), None)
         contents = self.before.contents | self.after.contents | changes.contents
         is_sure = before.is_complete and after.is_complete
+        is_sure &= not any(each.elsewhere for each in self.sides)
         is_same = False if files else True if is_sure else None
         return CodeComparison(is_same, code_changes.as_diffs(files, contents), problems)
 

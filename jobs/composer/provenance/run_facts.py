@@ -13,6 +13,7 @@ from jobs.composer.provenance.code_changes import FileDiff
 from scheduler.checks.analysis.named_software import Software, SoftwareKind
 from scheduler.in_job.legs import Ending
 from scheduler.snapshots.model import Contents, Snapshot
+from scheduler.workspace.folder import is_within
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,21 @@ class RunFacts:
                 swept.setdefault(name, {})[value] = None
         shared = {name: [value] for name, value in recorded.shared}
         return {name: list(each) for name, each in swept.items()} | shared
+
+    @property
+    def elsewhere(self) -> str:
+        """A sentence that names the form's paths outside the recorded code, if it has any."""
+        root = self.snapshot.root if self.snapshot else self.run.directory
+        paths = [
+            value
+            for values in self.values.values()
+            for value in values
+            if value.startswith(("/", "~/")) and not is_within(value, root)
+        ]
+        if not paths:
+            return ""
+        named = ", ".join(paths[:3]) + (" and other paths" if paths[3:] else "")
+        return f"The form names {named}. What was there is not recorded, and may have changed."
 
     @property
     def shown_values(self) -> list[tuple[str, str]]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 
-from django.db.models import Q
 from django.utils import timezone
 
 from jobs.background.sending import Task, enqueue
@@ -20,13 +19,13 @@ def request(run_ids: Collection[int]) -> None:
 
 
 def after_changes(ended: Collection[int], restarted: Collection[int]) -> None:
-    """Ask for the markers of runs that have just ended, or begun or ended a leg.
+    """Ask for the markers of runs that have just ended, or gone back to the queue.
 
     A job goes on reading Running until it is known whether it has submitted other jobs.
     """
     if not (ended or restarted):
         return
-    markers = Marker.objects.filter(Q(run__in=ended) | Q(run__in=restarted, records_legs=True))
+    markers = Marker.objects.filter(run__in=[*ended, *restarted])
     request(list(markers.values_list("run", flat=True)))
     awaited = markers.filter(run__in=ended, records_submits=True, is_unreadable=False)
     jobs = Job.objects.filter(current_run__in=awaited.values("run"), tasks_state="")

@@ -1,6 +1,7 @@
 """Stops a job's runs, whether or not they have reached the scheduler."""
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobs import auditing
@@ -13,7 +14,7 @@ from jobs.auditing import Outcome, Work, WorkKind
 from jobs.clusters.config import registry
 from jobs.composer import audit_subjects, selectors
 from jobs.composer.child_jobs import stopping as child_stopping
-from jobs.composer.models import ACTIVE_STATES, Job, Run
+from jobs.composer.models import ACTIVE_STATES, Job, Marker, Run
 from jobs.composer.runs import marker_requests
 from jobs.composer.runs.run_states import STOPPED_EARLY, changing_state, end_unsubmitted
 from jobs.pages import changes, non_utf8
@@ -49,7 +50,17 @@ def stop_job(job: Job) -> None:
     elif not runs:
         auditing.conclude(Outcome.SKIPPED, "No job was left in the queue.")
     # What the job has submitted must be found, even if the job itself outlasts its stop.
-    marker_requests.request([run.pk for run in runs if run.started_at])
+    started = job.unfinished_runs.exclude(started_at=None)
+    marker_requests.request(list(started.values_list("pk", flat=True)))
+
+
+def stop_later_children(runs: QuerySet[Run]) -> None:
+    """Have the jobs that these runs go on to submit stopped, as the runs themselves have been."""
+    markers = Marker.objects.filter(run__in=runs.values("pk"), records_submits=True)
+    markers.update(stops_children=True)
+    marker_requests.request(
+        list(markers.exclude(run__started_at=None).values_list("run", flat=True))
+    )
 
 
 @transaction.atomic

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import chain
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.views.decorators.http import require_http_methods
 
@@ -13,6 +13,7 @@ from jobs.active.access.viewer import Viewer
 from jobs.active.actions import selection
 from jobs.active.actions.selection import Selection
 from jobs.active.entries.array_tasks import EntryPart
+from jobs.active.models import Action, Operation
 from jobs.active.views import control_dialog
 from jobs.active.views.control_dialog import SelectionMethod
 from jobs.active.views.parameters import PageParameters, parse_query
@@ -21,6 +22,7 @@ from jobs.composer.models import ACTIVE_STATES, ChildJob, Job, Run
 from jobs.composer.runs import stopping
 from jobs.composer.views.jobs.job_list import ListParameters, listed_jobs
 from jobs.pages.responses import UserRequest
+from scheduler.model.controls import Control
 from scheduler.model.errors import Refused
 
 
@@ -72,8 +74,13 @@ def _unlisted(jobs: QuerySet[Job]) -> dict[int, str]:
     return dict(unlisted.values_list("pk", "job__name"))
 
 
-def _stop_runs(jobs: QuerySet[Job], runs: set[int]) -> int:
+def _stop_runs(jobs: QuerySet[Job], runs: set[int], operation: Operation) -> int:
     """Stop the chosen runs that are still active, whether or not a poll has seen them by now."""
+    if operation.control == Control.STOP:
+        sent = operation.actions.exclude(status=Action.Status.SKIPPED).values("entry")
+        of_children = ChildJob.objects.filter(entry_key__in=sent).values("run")
+        reached = Q(entry_key__in=sent) | Q(pk__in=of_children) | Q(pk__in=runs)
+        stopping.stop_later_children(Run.objects.filter(reached, job__in=jobs.values("pk")))
     stopped = 0
     for key, job_key in _active_runs(jobs).values_list("pk", "job"):
         if key in runs:

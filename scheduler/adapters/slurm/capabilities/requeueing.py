@@ -7,6 +7,7 @@ from scheduler.adapters.shared import sbatch_dialect
 from scheduler.adapters.shared.sbatch_dialect import OWN_ID
 from scheduler.adapters.slurm import variables
 from scheduler.adapters.slurm.client import Client
+from scheduler.model.errors import Refused
 from scheduler.model.requests import Submission
 
 
@@ -25,6 +26,14 @@ class SlurmRequeueing(Requeueing):
             f"for _ in 1 2 3; do [[ $({state}) == *RUNNING* ]] && {requeue} && return; "
             "sleep 1; done; false"
         )
+
+    def check(self, submission: Submission) -> None:
+        # A program that ended at such a signal would seem to have finished.
+        if asked := sbatch_dialect.setting(submission, "signal"):
+            raise Refused(
+                f"A job that continues is warned by Jobdeck, so remove --signal={asked}. "
+                "Time to save, in Job Options, says how early the warning comes."
+            )
 
     def end_time(self) -> str:
         return f"{self._in_job('squeue', '--noheader', '--format=%e', '--jobs')} | head -n 1"

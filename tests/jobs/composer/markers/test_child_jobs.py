@@ -1,6 +1,7 @@
 """Jobs that a job submits, on real Slurm."""
 
 import shutil
+import subprocess
 from datetime import timedelta
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from jobs.composer.models import ChildJob, Job, Marker
 from portal.workers import tasks
 from scheduler.in_job import submits
 from scheduler.model.errors import Unreachable
-from tests.support.portals.in_process import page_of, words
+from tests.support.portals.in_process import confirming, page_of, words
 from tests.support.session.requirements import need_program, need_tool
 from tests.support.waiting import wait_for
 
@@ -110,7 +111,7 @@ def test_stop_and_delete_reach_its_jobs_and_no_others(jobdeck, slurm):
 
 
 def test_marker_that_cannot_be_read_holds_no_job_up_and_is_read_later(jobdeck, monkeypatch):
-    def fail(*_):
+    def fail(*_, **__):
         raise Unreachable("No route to host")
 
     with monkeypatch.context() as patch:
@@ -149,6 +150,9 @@ def test_snakemake_runs_its_example_and_stop_leaves_no_job_behind(jobdeck, slurm
 
     assert jobdeck.show(job)["state"] == "completed"
     assert [each["state"] for each in children(jobdeck, job)] == ["completed"] * 2
+    assert "is not recorded, and may have changed" in words(
+        jobdeck.htmx.get(page_of(job, "runs/1/again/"))
+    )
     assert Path(job.directory, "summary.txt").read_text().count("ran on") == 2
 
     shutil.rmtree(Path(job.directory, "parts"))
@@ -163,3 +167,52 @@ def test_snakemake_runs_its_example_and_stop_leaves_no_job_behind(jobdeck, slurm
     jobdeck.wait_for_state(job, "cancelled")
 
     assert not in_queue(slurm, [each["scheduler_id"] for each in children(jobdeck, job, 2)])
+
+
+def test_failed_child_counts_for_later_jobs_and_guards_hold_while_another_waits(jobdeck):
+    other, later = jobdeck.new_job("true"), jobdeck.new_job("true")
+    # A profile's PATH puts the real sbatch first.
+    script = f"PATH=/usr/bin:/bin; sbatch --wrap=false; cd {other.directory}; sbatch --hold job.sh"
+    job = jobdeck.submit(jobdeck.new_job(script))
+    jobdeck.poll_until(
+        lambda: (
+            [each["state"] for each in children(jobdeck, job) if each["entry_key"]]
+            == ["failed", "held"]
+            and jobdeck.show(job)["state"] == "held"
+        )
+    )
+
+    jobdeck.call("PATCH", f"jobs/{later.pk}", {"starts_after": [{"job": job.pk}]})
+    assert "Failed: exit code 1" in jobdeck.submit(later).problem
+    assert jobdeck.request("DELETE", f"jobs/{other.pk}?files=true").status_code == 409
+    jobdeck.call("POST", f"jobs/{job.pk}/stop")
+    jobdeck.wait_for_state(job, "failed")
+
+
+def test_rerun_forgets_only_the_children_of_its_own_tasks(jobdeck):
+    script = """#SBATCH --array=1-2
+        if [[ $SLURM_ARRAY_TASK_ID == 1 ]]; then sbatch --wrap='exit 3'
+        else [[ -e again ]] || { touch again; exit 1; }; fi
+    """
+    job = jobdeck.run(jobdeck.new_job(script))
+    jobdeck.call("POST", f"jobs/{job.pk}/submit?only_failed=true")
+    ended = jobdeck.wait_for_state(job, "completed", "failed")
+
+    assert (ended.current_run.state, ended.state) == ("completed", "failed")
+    assert [each.task for each in ChildJob.objects.all()] == [1]
+
+
+def test_stop_from_the_list_ends_a_job_that_keeps_submitting(jobdeck, slurm):
+    script = """trap 'sbatch --hold "$0"; exit' TERM; touch ready; sleep 600 & wait"""
+    job = jobdeck.submit(jobdeck.new_job(script))
+    jobdeck.wait_for_state(job, "running")
+    wait_for(Path(job.directory, "ready").exists)
+
+    address = f"/jobs/control/?control=stop&q={job.current_run.scheduler_id}"
+    jobdeck.htmx.post(address, confirming(jobdeck.htmx.get(address)))
+    jobdeck.wait_for_state(job, "cancelled")
+
+    assert job.directory not in slurm.run("root", "squeue", "--noheader", "--format=%Z")
+    (stand_in,) = Path(job.directory).glob(".jobdeck/run-*/bin/sbatch")
+    late = subprocess.run([stand_in, "--version"], capture_output=True, text=True)
+    assert (late.returncode, "has been stopped" in late.stderr) == (1, True)

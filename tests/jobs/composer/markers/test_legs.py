@@ -5,6 +5,7 @@ the script has done anything, so the jobs have legs to spare, and count their ow
 """
 
 import re
+import sys
 import time
 from pathlib import Path
 
@@ -164,3 +165,25 @@ def test_job_continues_on_grid_engine_in_the_shell_that_it_names(jobdeck, griden
 
     assert_finished_after_checkpoints(outcomes(jobdeck, job), log_of(job.directory))
     assert "bash: .\n" in log_of(job.directory)
+
+
+def test_every_program_is_warned_and_waited_for_and_has_its_variables(jobdeck):
+    """The launcher dies at once. Its worker has no file of the job's open, and its own group."""
+    (jobdeck.home / ".bash_profile").write_text("export task=mnist limit=5\n")
+    slow = PROGRAM.replace("sleep 0.3", "sleep 5").replace(">= 2", ">= 1")
+    launch = "import subprocess, sys; exit(subprocess.call(sys.argv[1:], start_new_session=True))"
+    script = slow.replace("bash program", f"{sys.executable} -c '{launch}' bash program")
+    job = jobdeck.run(
+        continued(jobdeck, f'echo "$task $limit" >>given\n{script}', warning_seconds=597)
+    )
+
+    assert job.state == "completed"
+    assert "checkpoint" in log_of(job.directory)
+    assert set(Path(job.directory, "given").read_text().splitlines()) == {"mnist 5"}
+
+
+@pytest.mark.usefixtures("on_slurm")
+def test_signal_of_the_scripts_own_is_refused(jobdeck):
+    job = jobdeck.submit(continued(jobdeck, "#SBATCH --signal=USR1@55\ntrue"))
+
+    assert "remove --signal=USR1@55" in job.problem

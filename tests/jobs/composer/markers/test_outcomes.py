@@ -12,7 +12,17 @@ def at(second):
     return datetime.fromtimestamp(second, UTC)
 
 
-def child(number, state, submitted, ended, parent=1, name="step", cause="", is_same_script=False):
+def child(
+    number,
+    state,
+    submitted,
+    ended,
+    parent=1,
+    name="step",
+    cause="",
+    is_same_script=False,
+    checksum="",
+):
     return ChildJob(
         scheduler_id=str(number),
         parent_id=str(parent),
@@ -20,6 +30,7 @@ def child(number, state, submitted, ended, parent=1, name="step", cause="", is_s
         state=state,
         cause=cause,
         is_same_script=is_same_script,
+        checksum=checksum,
         submitted_at=at(submitted),
         started_at=at(submitted),
         ended_at=at(ended),
@@ -32,6 +43,10 @@ CASES = {
     "retried": ([child(2, "failed", 10, 20), child(3, "completed", 21, 30)], None),
     "beside a namesake": ([child(2, "failed", 10, 10), child(3, "completed", 10, 30)], "2"),
     "before another": ([child(2, "failed", 10, 20), child(3, "completed", 21, 30, name="b")], "2"),
+    "before other arguments": (
+        [child(2, "failed", 10, 20, checksum="1"), child(3, "completed", 21, 30, checksum="2")],
+        "2",
+    ),
     "cancelled by its parent": ([child(2, "cancelled", 10, 100)], None),
     "cancelled afterwards": ([child(2, "cancelled", 10, 101)], "2"),
     "failed and cancelled": ([child(2, "cancelled", 10, 101), child(3, "failed", 10, 200)], "3"),

@@ -9,4 +9,11 @@ fi
 @workflow_setup
 
 export NXF_EXECUTOR=$executor NXF_OPTS=${NXF_OPTS:--Xmx3g}
-exec nextflow run "${pipeline/#\~/$HOME}" -resume -ansi-log false -queue-size "$at_once" $arguments
+
+# Nextflow cancels its jobs if it is terminated.
+(
+    trap '' USR1
+    exec nextflow run "${pipeline/#\~/$HOME}" -resume -ansi-log false -queue-size "$at_once" $arguments
+) &
+trap 'kill -TERM $!; wait $!' TERM USR1
+wait $!

@@ -13,6 +13,9 @@ fi
 
 # Snakemake cancels its jobs and unlocks its directory only if it is interrupted.
 set -m
-snakemake --executor "$executor" --jobs "$at_once" --rerun-incomplete --latency-wait 60 $arguments &
-trap 'kill -INT $!; wait $!' TERM
+(
+    trap '' USR1
+    exec snakemake --executor "$executor" --jobs "$at_once" --rerun-incomplete --latency-wait 60 $arguments
+) &
+trap 'kill -INT $!; wait $!' TERM USR1
 wait $!

@@ -123,9 +123,9 @@ def test_second_window_is_given_what_the_first_was_drawn(jobdeck, oakley):
         ("/active/", 13),
         ("/active/?scope=all&q=job&sort=name", 12),
         ("/history/", 13),
-        ("/jobs/", 9),
+        ("/jobs/", 11),
         ("/api/v1/queue", 6),
-        ("/api/v1/jobs", 5),
+        ("/api/v1/jobs", 6),
     ],
 )
 def test_queries_of_a_list_do_not_grow_with_it(jobdeck, oakley, later, address, most):

@@ -123,7 +123,11 @@ def apply_order(client: Client, order: Order, ids: Sequence[str]) -> Refusals:
             refusals |= _apply(client, order.control, rule, batch)
     # The schedd itself removes the nodes of a DAG that is stopped.
     if order.control in (Control.HOLD, Control.RELEASE):
-        _apply_to_nodes(client, order.control, [each for each in plain if each not in refusals])
+        # DAGMan is the only job of its cluster.
+        parts = {each: each.partition(".") for each in plain if each not in refusals}
+        several = {cluster for cluster, _, number in parts.values() if number not in ("", "0")}
+        alone = [each for each, (cluster, _, _) in parts.items() if cluster not in several]
+        _apply_to_nodes(client, order.control, alone)
     return refusals
 
 

@@ -110,7 +110,7 @@ def open_page(browser, request):
 
         yield open_at
         if request.session.testsfailed > failures:
-            for number, page in enumerate(page for page in pages if not page.is_closed()):
+            for number, page in enumerate(tab for each in pages for tab in each.context.pages):
                 page.screenshot(path=f"test-results/{request.node.originalname}-{number}.png")
     assert not errors
 

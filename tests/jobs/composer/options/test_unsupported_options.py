@@ -144,6 +144,7 @@ def test_every_route_that_changes_something_refuses_an_unknown_parameter(jobdeck
         "/values": {"values": {}},
         "/actions": {"action": "stop", "keys": []},
         "/job-actions": {"action": "archive", "jobs": []},
+        "/templates": {"job": 1, "name": "a"},
         "/projects": {"name": "a"},
         "/projects/{id}": {"name": "a"},
         "/runs/{number}": {"note": "a"},

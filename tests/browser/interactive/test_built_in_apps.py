@@ -123,9 +123,12 @@ def test_vs_code_from_a_conda_environment_opens_a_file(setting, portal, slurm, v
 
     editor = open_app(page)
 
-    editor.get_by_role("button", name="Yes, I trust the authors").click()
-    editor.get_by_role("treeitem", name="hello.txt").click()
-    expect(editor.locator(".view-lines").first).to_contain_text("from the cluster")
+    # On a busy machine VS Code takes minutes to load, and asks this at any moment meanwhile.
+    trust = editor.get_by_role("button", name="Yes, I trust the authors")
+    editor.add_locator_handler(trust, lambda: trust.click())
+    editor.get_by_role("treeitem", name="hello.txt").click(timeout=240_000)
+    text = editor.locator(".editor-instance .view-lines")
+    expect(text).to_contain_text("from the cluster", timeout=240_000)
     assert check_neighbour_gets_nothing(session, slurm)
 
 

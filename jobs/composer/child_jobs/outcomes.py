@@ -28,8 +28,8 @@ def state_with_children(
         return own
     worst = [worst_child(run, children)]
     for earlier, tasks in earlier_tasks.items():
-        found = [each for each in earlier.children.all() if each.task in tasks]
-        worst.append(worst_child(earlier, found))
+        of_tasks = [each for each in earlier.children.all() if each.task in tasks]
+        worst.append(worst_child(earlier, of_tasks))
     states = {each.state for each in worst if each}
     return next((each for each in WORST_FIRST if each in states), State.COMPLETED)
 

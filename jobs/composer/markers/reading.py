@@ -4,6 +4,7 @@ from dataclasses import asdict
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from jobs.background.leases import LOST_AFTER
@@ -83,9 +84,9 @@ def update_job(job: Job) -> None:
 def recover() -> None:
     """Send the task again for each marker that is still due."""
     now = timezone.now()
-    due = Marker.objects.filter(due_at__range=(now - TRIED_FOR, now - LOST_AFTER))
-    waiting = due.exclude(is_unreadable=True, read_at__gt=now - RETRY_AFTER)
-    for run_id in waiting.values_list("run", flat=True):
+    may_retry = Q(read_at__lte=now - RETRY_AFTER, due_at__gt=now - TRIED_FOR)
+    due = Marker.objects.filter(Q(is_unreadable=False) | may_retry, due_at__lt=now - LOST_AFTER)
+    for run_id in due.values_list("run", flat=True):
         enqueue(Task.READ_MARKER, run_id)
 
 

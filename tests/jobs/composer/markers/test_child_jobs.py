@@ -216,3 +216,14 @@ def test_stop_from_the_list_ends_a_job_that_keeps_submitting(jobdeck, slurm):
     (stand_in,) = Path(job.directory).glob(".jobdeck/run-*/bin/sbatch")
     late = subprocess.run([stand_in, "--version"], capture_output=True, text=True)
     assert (late.returncode, "has been stopped" in late.stderr) == (1, True)
+
+
+def test_reading_that_was_lost_long_ago_is_recovered(jobdeck):
+    job = jobdeck.run(jobdeck.new_job("true"))
+    Marker.objects.update(due_at=job.created_at - timedelta(days=30))
+    Job.objects.update(tasks_state="running")
+
+    tasks.recover()
+    jobdeck.work()
+
+    assert jobdeck.show(job)["state"] == "completed"

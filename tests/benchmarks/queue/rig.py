@@ -249,39 +249,6 @@ class SiteRig(Rig):
         yield lambda: float(self.query(oldest)[0][0])
 
 
-def crowd(rig, paths, seconds, every=5):
-    """A viewer for each path refreshes it, as the page does. Returns times and failures."""
-    end = time.monotonic() + seconds  # arriving counts, so that any crowd stays equally long
-    times, failures = [], []
-    browsers = [Browser(rig) for _ in paths]
-    versions = [
-        each.refresh(path).headers["ETag"] for each, path in zip(browsers, paths, strict=True)
-    ]
-
-    def view(number):
-        due = time.monotonic() + every * number / len(paths)
-        while due < end:
-            time.sleep(max(due - time.monotonic(), 0))
-            due += every
-            try:
-                response = browsers[number].refresh(paths[number], versions[number])
-            except (OSError, http.client.HTTPException) as problem:
-                failures.append(problem)
-                continue
-            times.append(response.seconds)
-            versions[number] = response.headers.get("ETag", versions[number])
-            if response.status not in (200, 304):
-                failures.append(response.status)
-
-    threads = [threading.Thread(target=view, args=[number]) for number in range(len(paths))]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    time.sleep(max(end - time.monotonic(), 0))
-    return times, failures
-
-
 class Figures:
     """Prints each figure beside its target, and fails at the end if any has missed."""
 

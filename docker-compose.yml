@@ -50,7 +50,6 @@ services:
 
   postgres:
     image: postgres:17
-    command: [postgres, -c, max_connections=300]
     environment:
       POSTGRES_USER: jobdeck
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}

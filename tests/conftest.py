@@ -6,6 +6,7 @@ pytest_plugins = [
     "tests.support.browser.chromium",
     "tests.support.browser.tabs",
     "tests.support.portals.client_machine",
+    "tests.support.portals.held_connections",
     "tests.support.portals.in_process",
     "tests.support.portals.in_process_site",
     "tests.support.portals.oidc_sign_in",

@@ -17,6 +17,7 @@ atexit.register(shutil.rmtree, os.environ["JOBDECK_DATA_DIR"], ignore_errors=Tru
 
 from portal.settings.django_settings import *  # noqa: E402, F403
 from portal.settings.django_settings import DATA_DIR, DATABASES  # noqa: E402
+from portal.settings.site import pooled  # noqa: E402
 
 CONFIG_FILE = None
 # Or each test client would first index a thousand static files.
@@ -27,10 +28,5 @@ DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 
 if os.environ.get("JOBDECK_TEST_DATABASE") == "postgresql":
     # tests.support.session.passes starts the server, and adds its port and password.
-    DATABASES["default"] = {
-        "ENGINE": "django.db.backends.postgresql",
-        "HOST": "127.0.0.1",
-        "NAME": "jobdeck",
-        "USER": "jobdeck",
-        "CONN_MAX_AGE": None,  # or each response that a test closes would cost a new login
-    }
+    _database = {"HOST": "127.0.0.1", "NAME": "jobdeck", "USER": "jobdeck"}
+    DATABASES["default"] = pooled(_database, min_size=1, max_size=9)

@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db import DatabaseError, connection, transaction
+from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections, transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
@@ -97,11 +97,13 @@ class Leases:
         return bool(ours_or_expired.update(holder=holder, expires_at=expires_at))
 
     def _keep_renewing(self, name: str, holder: uuid.UUID, has_ended: threading.Event) -> None:
+        # A site keeps a connection for renewals, so that they never wait behind other queries.
+        database = "leases" if "leases" in connections else DEFAULT_DB_ALIAS
         while not has_ended.wait(self.length.total_seconds() / 3):
             with suppress(DatabaseError):
-                ours = Lease.objects.filter(name=name, holder=holder)
+                ours = Lease.objects.using(database).filter(name=name, holder=holder)
                 ours.update(expires_at=timezone.now() + self.length)
-            connection.close()
+            connections[database].close()
 
 
 def _expires_between(start: datetime, end: datetime) -> Q:

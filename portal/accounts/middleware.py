@@ -25,7 +25,7 @@ class SignInRequired(LoginRequiredMiddleware):
         if request.path_info == "/sign-out/" and request.method == "POST":
             return None  # Signing out must work whatever else has failed.
         try:
-            connection.ensure_connection()  # This is where a request first needs the database.
+            connection.cursor().close()  # This is where a request first needs the database.
         except OperationalError:
             return database_is_down(request)
         if request.resolver_match and request.resolver_match.namespace == "api":

@@ -7,6 +7,7 @@ from typing import Any
 from csp.constants import NONE, SELF, UNSAFE_INLINE
 
 from portal.settings import environment, site_variables
+from portal.settings.site import pooled
 
 DATA_DIR = environment.data_directory()
 SITE = site_variables.from_environment(DATA_DIR)
@@ -162,10 +163,11 @@ LOGGING = {
 }
 
 if SITE:
-    DATABASES["default"] = SITE.database | {"CONN_HEALTH_CHECKS": True}
-    # The pool has a connection for every thread of a process, and closes those that are idle.
-    _pool = {"min_size": 1, "max_size": 72, "max_idle": 20, "timeout": 5, "reconnect_timeout": 5}
-    DATABASES["default"]["OPTIONS"] = {**SITE.database.get("OPTIONS", {}), "pool": _pool}
+    # A process has ten connections at most. One is kept for renewing leases, which cannot wait.
+    DATABASES = {
+        "default": pooled(SITE.database, min_size=1, max_size=9),
+        "leases": pooled(SITE.database, min_size=0, max_size=1),
+    }
     BROKER_URL = CHANGES_REDIS_URL = SITE.redis_url
     CACHES = {"default": {"BACKEND": "portal.storage.cache.SiteCache", "LOCATION": SITE.redis_url}}
 

@@ -108,6 +108,14 @@ def current() -> Site:
     return settings.SITE
 
 
+def pooled(database: dict[str, Any], *, min_size: int, max_size: int) -> dict[str, Any]:
+    """Return Django's settings for reaching a PostgreSQL database through a pool of this size."""
+    seconds = {"max_idle": 20, "timeout": 5, "reconnect_timeout": 5}
+    pool = {"min_size": min_size, "max_size": max_size, **seconds}
+    options = {**database.get("OPTIONS", {}), "pool": pool}
+    return database | {"ENGINE": "portal.storage.postgresql", "OPTIONS": options}
+
+
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback

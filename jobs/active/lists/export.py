@@ -3,9 +3,12 @@
 import csv
 import io
 import re
+import threading
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime
 from itertools import islice
+from tempfile import SpooledTemporaryFile
 
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
@@ -19,6 +22,9 @@ FIELDS = """
     started_at ended_at wait_seconds run_seconds cpu_seconds peak_memory_bytes efficiency
 """.split()  # noqa: SIM905
 ROWS_PER_CHUNK = 2000
+MAX_BYTES_IN_MEMORY = 4 * 1024**2
+# A long list takes a database connection for as long as it is written, so they take turns.
+_long_lists = threading.Semaphore(2)
 # Matches the start of a formula. In locales whose list separator is a semicolon, a spreadsheet
 # starts a new cell after one, so formulas are looked for there too.
 _FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])""")
@@ -29,15 +35,32 @@ def of_tasks(name: str, matching: Matching) -> StreamingHttpResponse:
     tasks = matching.filters.sorted(matching.tasks(), matching.active).defer("search_text", "facts")
     found = map(matching.as_listed, streaming.iterate(tasks, ROWS_PER_CHUNK))
     rows = ([getattr(entry, field) for field in FIELDS] for entry in found)
-    return as_file(name, [field.removeprefix("scheduler_") for field in FIELDS], rows)
+    lines = _chunks([field.removeprefix("scheduler_") for field in FIELDS], rows)
+    is_long = matching.tasks()[ROWS_PER_CHUNK:].exists()
+    return _download(name, _through_file(lines, _long_lists if is_long else nullcontext()))
 
 
 def as_file(
     name: str, headings: Sequence[str], rows: Iterable[Sequence[object]]
 ) -> StreamingHttpResponse:
     """Return a streamed CSV download of any rows. `name` is the file's name without `.csv`."""
+    return _download(name, _chunks(headings, iter(rows)))
+
+
+def _through_file(chunks: Iterator[str], turn: AbstractContextManager[object]) -> Iterator[bytes]:
+    """Write all the chunks before any is sent, so that a slow client holds no database cursor."""
+    with SpooledTemporaryFile(MAX_BYTES_IN_MEMORY) as file:
+        with turn:
+            for chunk in chunks:
+                file.write(chunk.encode())
+                yield b""  # The server stops here if the client has gone.
+        file.seek(0)
+        yield from iter(lambda: file.read(2**16), b"")
+
+
+def _download(name: str, chunks: Iterator[str] | Iterator[bytes]) -> StreamingHttpResponse:
     return StreamingHttpResponse(
-        _chunks(headings, iter(rows)),
+        chunks,
         content_type="text/csv; charset=utf-8",
         headers={"Content-Disposition": content_disposition_header(True, f"{name}.csv") or ""},
     )

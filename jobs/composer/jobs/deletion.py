@@ -52,6 +52,8 @@ def waiting_jobs(job: Job) -> list[tuple[Job, str]]:
 
 
 def delete(job: Job, *, files: bool) -> None:
+    if files:
+        _made_folders(job)  # This refuses a cluster that cannot be used, before anything changes.
     with transaction.atomic():
         if stopping.runs_on_removed_clusters(
             selectors.lock(job)
@@ -59,9 +61,8 @@ def delete(job: Job, *, files: bool) -> None:
             stopping.stop_following(job)
         has_begun = bool(_refuse_unless_idle(selectors.lock(job)).deletion)
         _mark_for_deletion([job], files)
-        made = _made_folders(job) if files else []
     try:
-        folders = _removable(job, made)
+        folders = _removable(job, _made_folders(job)) if files else []
         has_begun = True
         for folder in folders:
             _remove(job, folder)

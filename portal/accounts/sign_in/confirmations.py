@@ -2,6 +2,7 @@
 
 import base64
 import logging
+import time
 from datetime import timedelta
 
 from cryptography.fernet import Fernet, InvalidToken
@@ -12,6 +13,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.views.decorators.debug import sensitive_variables
 
+from jobs.background.leases import Leases
 from portal.accounts.audit import audit_log
 from portal.accounts.models import Confirmation
 from portal.accounts.sign_in import oidc
@@ -21,6 +23,8 @@ from scheduler.model.errors import Refused, Unreachable
 logger = logging.getLogger(__name__)
 
 RENEW_AFTER = timedelta(minutes=5)
+LEASES = Leases("confirmation", timedelta(seconds=15))
+WAIT_SECONDS = 0.1
 
 
 def begin(user: User, proof: oidc.Proof) -> None:
@@ -36,13 +40,14 @@ def renew_if_due(request: HttpRequest, user: User) -> None:
         return
     due = Confirmation.objects.filter(user=user, asked_at__lt=timezone.now() - RENEW_AFTER)
     due = due.exclude(refresh_token="")
-    if not due.exists():
-        return
-    # The row lock makes the user's other requests wait for the answer, because a provider treats a
-    # refresh token that is used twice as stolen.
-    with transaction.atomic():
-        if confirmation := due.select_for_update().first():
-            _renew(request, user, confirmation)
+    # The user's other requests wait for the answer, because a provider treats a refresh token that
+    # is used twice as stolen.
+    while due.exists():
+        with LEASES.hold(user.pk) as is_held:
+            if is_held and (confirmation := due.first()):
+                _renew(request, user, confirmation)
+        if not is_held:
+            time.sleep(WAIT_SECONDS)
 
 
 def of(user: User) -> Confirmation | None:
@@ -65,6 +70,7 @@ def forget_after_restore() -> None:
 @sensitive_variables()
 def _renew(request: HttpRequest, user: User, confirmation: Confirmation) -> None:
     changes: dict[str, object] = {}
+    refusal = None
     try:
         if refresh_token := _usable_token(confirmation):
             grant, name = oidc.refresh(refresh_token)
@@ -78,13 +84,16 @@ def _renew(request: HttpRequest, user: User, confirmation: Confirmation) -> None
             changes = _token_fields(None)
     except Unreachable as problem:
         logger.warning("The sign-in of %s could not be confirmed: %s", user.username, problem)
-    except Refused as refusal:
-        changes = {"refused_at": timezone.now(), **_token_fields(None)}
-        # Sessions hold a hash of the password, so changing it ends them.
-        user.set_unusable_password()
-        user.save(update_fields=["password"])
-        audit_log.record(request, user.username, "Pause tokens", str(refusal))
-    Confirmation.objects.filter(pk=confirmation.pk).update(asked_at=timezone.now(), **changes)
+    except Refused as problem:
+        changes, refusal = {"refused_at": timezone.now(), **_token_fields(None)}, problem
+    # If the user has signed in again meanwhile, the answer is about a token that is no longer used.
+    same = Confirmation.objects.filter(pk=confirmation.pk, asked_at=confirmation.asked_at)
+    with transaction.atomic():
+        if same.update(asked_at=timezone.now(), **changes) and refusal:
+            # Sessions hold a hash of the password, so changing it ends them.
+            user.set_unusable_password()
+            user.save(update_fields=["password"])
+            audit_log.record(request, user.username, "Pause tokens", str(refusal))
 
 
 def _usable_token(confirmation: Confirmation) -> str:

@@ -21,6 +21,7 @@ import httpx
 import psutil
 import psycopg
 
+from tests.benchmarks.queue.database_connections import measuring_connections
 from tests.support.paths import JOBDECK
 from tests.support.portals.personal import LOOPBACK, Portal
 from tests.support.portals.site import Site, site_cluster
@@ -224,6 +225,7 @@ class SiteRig(Rig):
         slurm.cancel_all = lambda: None  # the next portal needs the jobs too
         site = Site(root, slurm, postgres, sign_in="header", clusters=clusters, workers=1)
         self._site = stack.enter_context(site).start()
+        self.most_connections = stack.enter_context(measuring_connections(site))
         self.address, self.env, self.trust = site.address, site.env, site.nginx.trust
         self._database = stack.enter_context(
             psycopg.connect(site.env["DATABASE_URL"], autocommit=True)

@@ -80,6 +80,8 @@ def test_real_queue(rig, slurm, ids, open_page):
     polls = [rig.poll_after(lambda: change_two_percent(slurm, ids)) for _ in range(3)]
     seconds = statistics.median(each[0] for each in polls)
     figures.add("A poll with 2% changed, beside that History", seconds, "s", 3 * s)
+    if isinstance(rig, SiteRig):
+        figures.add("The most database connections of a process", rig.most_connections(), "", 10)
     assert not figures.missed
 
 

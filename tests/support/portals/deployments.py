@@ -192,7 +192,7 @@ class SiteDeployment(Deployment):
         return "".join(process.log for process in self.site.processes)
 
     def processes(self):
-        return [each for process in self.site.processes for each in _with_forks(process.pid)]
+        return self.site.system_processes()
 
     def sql(self, statement):
         with psycopg.connect(self.site.env["DATABASE_URL"]) as database:

@@ -140,7 +140,7 @@ class InProcessPortal:
 
 
 @pytest.fixture
-def jobdeck(transactional_db, tmp_path, settings, monkeypatch):
+def jobdeck(transactional_db, waits_with_connection, tmp_path, settings, monkeypatch):
     (tmp_path / "home").mkdir()
     (tmp_path / "data").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))

@@ -59,7 +59,9 @@ def site_sshd(tmp_path_factory):
 
 
 @pytest.fixture
-def jobdeck_site(transactional_db, tmp_path, settings, monkeypatch, site_sshd, slurm):
+def jobdeck_site(
+    transactional_db, waits_with_connection, tmp_path, settings, monkeypatch, site_sshd, slurm
+):
     celery.app.loader.import_default_modules()
     jobdeck = InProcessSite(tmp_path, settings, monkeypatch, site_sshd, slurm)
     yield jobdeck

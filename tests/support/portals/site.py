@@ -9,6 +9,7 @@ import secrets
 from contextlib import ExitStack
 
 import httpx
+import psutil
 import pytest
 
 from scheduler.transports.ssh import Authority
@@ -136,6 +137,18 @@ class Site(ExitStack):
     @property
     def processes(self):
         return [self.web, *self.workers, self.beat]
+
+    def system_processes(self):
+        """All of Jobdeck's, with those that `jobdeck web` forks."""
+        started = [psutil.Process(process.pid) for process in self.processes]
+        return [each for parent in started for each in (parent, *parent.children())]
+
+    def database_connections(self):
+        """How many each of those processes has."""
+        return [
+            sum(each.raddr[1:] == (self.postgres.port,) for each in process.net_connections("tcp"))
+            for process in self.system_processes()
+        ]
 
     def command(self, *arguments, **env):
         return run_jobdeck([JOBDECK, *arguments], env=self.env | env)

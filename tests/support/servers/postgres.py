@@ -50,7 +50,7 @@ def postgres():
         shutil.chown(directory / "password", "nobody")
     prepare = [initdb, "-NDdata", "-Ujobdeck", "-Ascram-sha-256", "--pwfile=password", "-EUTF8"]
     subprocess.run([*prepare, "--locale=C.UTF-8"], check=True, capture_output=True, **options)
-    serve = [initdb.with_name("postgres"), "-Ddata", "-F", "-h127.0.0.1", "-k", "", "-N300"]
+    serve = [initdb.with_name("postgres"), "-Ddata", "-F", "-h127.0.0.1", "-k", ""]
     with Process([*serve, "-p", server.port], directory / "log", server.answers, **options) as run:
         server.process = run
         yield server

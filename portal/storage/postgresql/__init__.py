@@ -1,0 +1,1 @@
+"""A site's database backend. Django looks for it in `base`."""

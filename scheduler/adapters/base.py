@@ -27,6 +27,7 @@ from scheduler.model.commands import Command, Reply, Run
 from scheduler.model.controls import Control, Order, Refusals
 from scheduler.model.errors import Unsupported
 from scheduler.model.indices import Indices
+from scheduler.model.lazy_listing import LazyListing
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord, Listing
 from scheduler.model.requests import (
@@ -100,6 +101,13 @@ class Adapter(ABC):
     @abstractmethod
     def list_jobs(self) -> Listing:
         """Return everyone's jobs, with the finished ones that the scheduler still remembers."""
+
+    def list_jobs_lazily(self) -> LazyListing:
+        """Return the same jobs for a poll, which parses only the entries that are new to it.
+
+        This is worth overriding if each job can be read from its own part of a long reply.
+        """
+        return LazyListing.of(self.list_jobs())
 
     @abstractmethod
     def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:

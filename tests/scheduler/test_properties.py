@@ -12,7 +12,6 @@ from scheduler.adapters import ADAPTERS
 from scheduler.adapters.shared.names import plain_name
 from scheduler.adapters.slurm import ids as slurm_ids
 from scheduler.adapters.slurm.listing import squeue
-from scheduler.adapters.slurm.replies import Table
 from scheduler.model.arrays import parse_array
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused, Unreachable
@@ -180,14 +179,15 @@ slurm_values = made_of(
 
 
 def squeue_output(table, *rows):
-    lines = (table.separator.join(row.get(each, "") for each in table.columns) for row in rows)
-    return "".join(f"{line}{table.terminator}\n" for line in lines).encode()
+    layout = list(zip(table.columns, table.endings, strict=True))
+    lines = ("".join(row.get(column, "") + ending for column, ending in layout) for row in rows)
+    return "".join(f"{line}\n" for line in lines).encode()
 
 
 @seeded
 @given(st.dictionaries(st.sampled_from(squeue.COLUMNS[1:]), slurm_values, min_size=4))
 def test_no_value_from_squeue_loses_a_job(fields):
-    table = Table(squeue.COLUMNS)
+    table = squeue.listing_table()
     output = squeue_output(table, RUNNING | fields, RUNNING | {"JobArrayID": "8"})
     odd, usual = squeue.read_listing(Reply(0, output), table).jobs
     assert (odd.id, odd.name, usual.id) == ("7", fields.get("Name", ""), "8")
@@ -196,7 +196,7 @@ def test_no_value_from_squeue_loses_a_job(fields):
 @seeded
 @given(st.text(min_size=1), st.sampled_from(["", "node01"]))
 def test_unknown_slurm_state_keeps_the_job_in_the_queue(word, nodes):
-    table = Table(squeue.COLUMNS)
+    table = squeue.listing_table()
     output = squeue_output(table, RUNNING | {"State": f"NEW_{word}", "NodeList": nodes})
     (job,) = squeue.read_listing(Reply(0, output), table).jobs
     assert not job.state.is_final
@@ -205,7 +205,7 @@ def test_unknown_slurm_state_keeps_the_job_in_the_queue(word, nodes):
 @seeded
 @given(st.integers(1, 500), st.binary(max_size=20))
 def test_damaged_reply_from_squeue_is_never_an_empty_queue(length, noise):
-    table = Table(squeue.COLUMNS)
+    table = squeue.listing_table()
     output = squeue_output(table, RUNNING, RUNNING | {"JobArrayID": "8"})[:length] + noise
     with suppress(Unreachable):
         assert squeue.read_listing(Reply(0, output), table).jobs[0].id == "7"

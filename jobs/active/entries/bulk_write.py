@@ -4,39 +4,40 @@ Django's `bulk_create` takes four times as long, and spends most of that time in
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import cache
 from operator import attrgetter
 from typing import Any
 
-from django.db import connection
-from django.db.models import DateTimeField, Field, JSONField
+from django.db import connection, transaction
+from django.db.backends.utils import CursorWrapper
+from django.db.models import DateTimeField, JSONField
 
 from jobs.active.models import QueueEntry
-from scheduler.chunks import in_chunks
-
-Fields = Sequence["Field[Any, Any]"]
 
 ANALYZE_THRESHOLD = 5000
 _TABLE = QueueEntry._meta.db_table
-_WITH_KEY = QueueEntry._meta.fields
-_WITHOUT_KEY = [field for field in _WITH_KEY if not field.primary_key]
-_OVERWRITE = ", ".join(
-    f'"{field.column}" = excluded."{field.column}"'
-    for field in _WITHOUT_KEY
-    if field.name != "was_stopped"
+_FIELDS = QueueEntry._meta.fields
+_NAMES = [field.attname for field in _FIELDS]
+_COLUMNS = ", ".join(f'"{name}"' for name in _NAMES)
+_OVERWRITE = "SET " + ", ".join(
+    f'"{name}" = excluded."{name}"' for name in _NAMES if name not in ("key", "was_stopped")
 )
+_values_of = attrgetter(*_NAMES)
 
 
 def save(rows: Sequence[QueueEntry]) -> None:
     """Insert the rows that have no key and give them one, and overwrite those that have a key."""
-    old, new = [row for row in rows if row.pk], [row for row in rows if not row.pk]
-    for chunk in in_chunks(old):
-        _insert(_WITH_KEY, chunk, f'ON CONFLICT ("key") DO UPDATE SET {_OVERWRITE}')
-    for chunk in in_chunks(new):
-        # The database assigns keys in the order of the rows, but may return them in any order.
-        for row, key in zip(chunk, sorted(_insert(_WITHOUT_KEY, chunk)), strict=True):
-            row.key = key
+    if not rows:
+        return
+    old, new = [row for row in rows if row.key], [row for row in rows if not row.key]
+    with transaction.atomic(savepoint=False), connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            _overwrite_in_postgresql(cursor, old)
+            _add_to_postgresql(cursor, new)
+        else:
+            _save_in_sqlite(cursor, old, new)
 
 
 def analyze_if_many(count: int) -> None:
@@ -49,38 +50,51 @@ def analyze_if_many(count: int) -> None:
             cursor.execute(f"ANALYZE (SKIP_LOCKED) {_TABLE}")
 
 
-def _insert(fields: Fields, rows: Sequence[QueueEntry], clause: str = "") -> list[int]:
-    columns = ", ".join(f'"{field.column}"' for field in fields)
-    values = list(map(attrgetter(*(field.attname for field in fields)), rows))
-    if connection.vendor == "postgresql":
-        source = f"SELECT {columns} FROM json_populate_recordset(NULL::{_TABLE}, %s)"
-        parameters = [_as_json(fields, values)]
-    else:
-        source = "VALUES " + ", ".join([f"({', '.join(['%s'] * len(fields))})"] * len(rows))
-        parameters = _as_parameters(fields, values)
-    with connection.cursor() as cursor:
-        statement = f'INSERT INTO {_TABLE} ({columns}) {source} {clause} RETURNING "key"'
-        cursor.execute(statement, parameters)
-        return [key for (key,) in cursor.fetchall()]
+def _overwrite_in_postgresql(cursor: CursorWrapper, rows: Sequence[QueueEntry]) -> None:
+    """Send the rows as one JSON parameter, as psycopg is slow to fill thousands of placeholders."""
+    if rows:
+        named = [dict(zip(_NAMES, _values_of(row), strict=True)) for row in rows]
+        source = f"SELECT {_COLUMNS} FROM json_populate_recordset(NULL::{_TABLE}, %s)"
+        cursor.execute(_upsert(source), [json.dumps(named, default=datetime.isoformat)])
 
 
-def _as_json(fields: Fields, rows: Sequence[Sequence[Any]]) -> str:
-    """Return all the rows as a single JSON parameter, for PostgreSQL.
+def _add_to_postgresql(cursor: CursorWrapper, rows: Sequence[QueueEntry]) -> None:
+    if not rows:
+        return
+    sequence = f"(SELECT pg_get_serial_sequence('{_TABLE}', 'key')::regclass)"
+    cursor.execute(f"SELECT nextval({sequence}) FROM generate_series(1, %s)", [len(rows)])
+    for row, (key,) in zip(rows, cursor.fetchall(), strict=True):
+        row.key = key
+    statement = f"COPY {_TABLE} ({_COLUMNS}) FROM STDIN"
+    with connection.wrap_database_errors, cursor.copy(statement) as copy:
+        for values in _as_parameters(rows):
+            copy.write_row(values)
 
-    psycopg takes longer to parse thousands of placeholders than PostgreSQL takes to store the rows.
-    """
-    names = [field.column for field in fields]
-    named = [dict(zip(names, row, strict=True)) for row in rows]
-    return json.dumps(named, default=datetime.isoformat)
+
+def _save_in_sqlite(
+    cursor: CursorWrapper, old: Sequence[QueueEntry], new: Sequence[QueueEntry]
+) -> None:
+    source = f"VALUES ({', '.join(['%s'] * len(_NAMES))})"
+    cursor.executemany(_upsert(source), _as_parameters([*old, *new]))
+    if new:
+        # Nobody else writes during a transaction, so the new keys follow each other.
+        (last,) = cursor.execute("SELECT last_insert_rowid()").fetchone()
+        for key, row in enumerate(new, last - len(new) + 1):
+            row.key = key
 
 
-def _as_parameters(fields: Fields, rows: Sequence[Sequence[Any]]) -> list[Any]:
-    """Return each value of each row as a parameter of its own, for SQLite."""
-    values = [value for row in rows for value in row]
-    for at, field in enumerate(fields):
-        column = slice(at, None, len(fields))
+def _upsert(source: str) -> str:
+    return f'INSERT INTO {_TABLE} ({_COLUMNS}) {source} ON CONFLICT ("key") DO UPDATE {_OVERWRITE}'
+
+
+def _as_parameters(rows: Sequence[QueueEntry]) -> list[tuple[Any, ...]]:
+    """Return the values of each row as the database takes them."""
+    # Most of the times in a column are the same, and most lists and dictionaries are empty.
+    as_time = cache(connection.ops.adapt_datetimefield_value)
+    columns: list[Iterable[Any]] = list(zip(*map(_values_of, rows), strict=True))
+    for at, field in enumerate(_FIELDS):
         if isinstance(field, DateTimeField):
-            values[column] = map(connection.ops.adapt_datetimefield_value, values[column])
+            columns[at] = map(as_time, columns[at])
         elif isinstance(field, JSONField):
-            values[column] = map(json.dumps, values[column])
-    return values
+            columns[at] = [json.dumps(each) if each else str(each) for each in columns[at]]
+    return list(zip(*columns, strict=True))

@@ -31,6 +31,8 @@ _DEFAULTS = {field.attname: field.get_default() for field in QueueEntry._meta.fi
 _TIMES = ("submitted_at", "started_at", "ended_at", "suspended_at")
 _times_of = attrgetter(*_TIMES)
 _others_of = attrgetter(*(name for name in RECORD_FIELDS if name not in _TIMES))
+_TEXTS = [field.name for field in fields(JobRecord) if field.type is str]
+_texts_of = attrgetter(*_TEXTS)
 _DIGEST_FORMAT = "%s\0" * len(RECORD_FIELDS)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _NUMBER_LIMITS = {
@@ -88,9 +90,10 @@ def as_entry(cluster_id: str, slot: str, record: JobRecord, now: datetime) -> Qu
     values: dict[str, Any] = dict(zip(RECORD_FIELDS, _values_of(record), strict=True))
     # Text and numbers are made to fit, as one value that the database refused would fail every
     # poll.
-    values |= {name: storable(value) for name, value in values.items() if isinstance(value, str)}
+    if not "".join(_texts_of(record)).isprintable():
+        values |= {name: storable(values[name]) for name in _TEXTS}
     for name, limit in _NUMBER_LIMITS.items():
-        if abs(values[name] or 0) >= limit:
+        if values[name] and abs(values[name]) >= limit:
             values[name] = limit - 1
     values["scheduler_id"] = values.pop("id")
     values["facts"] = [[storable(label), storable(value)] for label, value in record.facts]

@@ -15,7 +15,7 @@ from django.utils import timezone
 from pydantic import TypeAdapter
 
 from jobs.active.access.viewer import Viewer
-from jobs.active.entries import bulk_write, entry_counts, from_records, stored_entries
+from jobs.active.entries import entry_counts, from_records, stored_entries
 from jobs.active.history.retention import kept_since
 from jobs.active.mirror import attempts, batch_totals, batches, departed_tasks
 from jobs.active.mirror.poll_request import CLOCK_MARGIN
@@ -165,9 +165,8 @@ def _add_entries(cluster: Cluster, new: Sequence[JobRecord], joining: Sequence[J
         row.obstacle = from_records.obstacle(job, cluster.adapter_class)
         rows.append(row)
     for chunk in in_chunks(rows):
-        bulk_write.save(chunk)
+        batch_totals.save_and_mark_stale(chunk)
         attempts.store_accounted({row.key: records[row.slot] for row in chunk})
-        batch_totals.mark_stale(QueueEntry.objects.filter(key__in=[row.key for row in chunk]))
 
 
 PAST_JOBS = QueryTopic(

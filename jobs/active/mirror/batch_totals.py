@@ -1,28 +1,29 @@
 """Sums up the tasks of an array or other batch in the batch's own entry."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Avg, Exists, Max, Min, OuterRef, Q, QuerySet, Sum
+from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models.functions import Coalesce
 
-from jobs.active.entries import entry_counts, from_records
-from jobs.active.mirror import departed_tasks
+from jobs.active.entries import bulk_write, entry_counts, from_records, in_lookup
+from jobs.active.mirror import departed_tasks, task_groups
+from jobs.active.mirror.task_groups import BatchTasks, TaskGroup
 from jobs.active.models import Action, QueueEntry
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.prepared_queries import Prepared
+from scheduler.chunks import in_chunks
 from scheduler.model.controls import Control
 from scheduler.model.states import QUEUE_STATES, State
 
 # A batch is in the first of these states that one of its tasks is in.
 PRECEDENCE = [*QUEUE_STATES, State.FAILED, State.CANCELLED, State.ENDED, State.COMPLETED]
-# These fields are copied from the first task that is in the batch's state.
-COPIED_FROM_TASK = ["name", "group", "account", "qos", "reason", "cause", "exit_code", "signal"]
-COPIED_FROM_TASK += ["cpus", "memory_bytes", "gpus", "time_limit_seconds", "directory", "obstacle"]
 # The limit on the different node lists, or sites, in a batch's search text.
 MAX_SEARCHED_VALUES = 500
+BATCHES_AT_ONCE = 250
 
 
 class TaskTotals(NamedTuple):
@@ -47,11 +48,19 @@ def mark_stale(rows: QuerySet[QueueEntry]) -> None:
 
     Code that changes or deletes entries must call this in the same transaction.
     """
-    found = list(rows.values_list("cluster", "key", "batch"))
+    _mark_stale(list(rows.values_list("cluster", "key", "batch")))
+
+
+def save_and_mark_stale(rows: Sequence[QueueEntry]) -> None:
+    """Save whole entries, and do for them what `mark_stale` does. It needs a transaction."""
+    bulk_write.save(rows)
+    _mark_stale([(row.cluster, row.key, row.batch_id) for row in rows])
+
+
+def _mark_stale(found: Sequence[tuple[str, int, int | None]]) -> None:
     entry_counts.mark_keys_stale((cluster_id, key) for cluster_id, key, _ in found)
-    QueueEntry.with_batches.filter(key__in={batch for *_, batch in found if batch}).update(
-        digest=""
-    )
+    if batches := {batch for *_, batch in found if batch}:
+        QueueEntry.with_batches.filter(key__in=in_lookup.of_keys(batches)).update(digest="")
 
 
 def sum_up_stale(cluster: Cluster, delay: timedelta, now: datetime) -> set[str]:
@@ -59,78 +68,86 @@ def sum_up_stale(cluster: Cluster, delay: timedelta, now: datetime) -> set[str]:
 
     `delay` is the time by which the scheduler's accounting may be late.
     """
-    return _sum_up(cluster, _stale_batches(cluster.id), delay, now)
+    return sum_up(cluster, _stale_keys(cluster.id), delay, now)
 
 
-def sum_up(
-    cluster: Cluster, batches: QuerySet[QueueEntry], delay: timedelta, now: datetime
-) -> set[str]:
-    """Sum up these batches, and return their submission ids."""
-    return _sum_up(cluster, list(_with_ended_ranges(batches)), delay, now)
+def sum_up(cluster: Cluster, keys: Sequence[int], delay: timedelta, now: datetime) -> set[str]:
+    """Sum up the batches with these keys, and return their submission ids."""
+    submission_ids: set[str] = set()
+    for some in in_chunks(keys, BATCHES_AT_ONCE):
+        rows = QueueEntry.with_batches.filter(key__in=some).order_by("key")
+        ended_ranges = QueueEntry.objects.filter(
+            batch=OuterRef("key"), is_range=True, is_active=False
+        )
+        for batch in rows.filter(Exists(ended_ranges)):
+            with transaction.atomic():
+                departed_tasks.remove_duplicates(cluster, batch)
+        with transaction.atomic():
+            # With the lock, a batch that is marked as stale meanwhile keeps its mark.
+            batches = list(rows.select_for_update(no_key=True))
+            _store_summaries(batches, delay, now)
+        submission_ids.update(each.submission_id for each in batches)
+    return submission_ids
 
 
 @Prepared
-def _stale_batches(cluster_id: str) -> QuerySet[Any]:
+def _stale_keys(cluster_id: str) -> QuerySet[QueueEntry, int]:
     stale = QueueEntry.with_batches.filter(cluster=cluster_id, is_batch=True, digest="")
-    return _with_ended_ranges(stale)
+    return stale.values_list("key", flat=True)
 
 
-def _with_ended_ranges(batches: QuerySet[QueueEntry]) -> QuerySet[Any]:
-    ended_ranges = QueueEntry.objects.filter(batch=OuterRef("key"), is_range=True, is_active=False)
-    return batches.annotate(has_ended_ranges=Exists(ended_ranges))
+def _store_summaries(batches: Sequence[QueueEntry], delay: timedelta, now: datetime) -> None:
+    tasks = task_groups.of_batches([each.key for each in batches])
+    stopped_whole = _stopped_whole([each for each in batches if each.was_stopped])
+    no_longer_stopped = []
+    for batch in batches:
+        summary = _summary(batch, tasks[batch.key], batch.key in stopped_whole, delay, now)
+        for name, value in summary.items():
+            setattr(batch, name, value)
+        if "was_stopped" in summary:
+            no_longer_stopped.append(batch.key)
+    bulk_write.save(batches)
+    QueueEntry.with_batches.filter(key__in=no_longer_stopped).update(was_stopped=False)
+    entry_counts.mark_keys_stale((each.cluster, each.key) for each in batches)
 
 
-def _sum_up(cluster: Cluster, stale: list[Any], delay: timedelta, now: datetime) -> set[str]:
-    for batch in stale:
-        with transaction.atomic():
-            if batch.has_ended_ranges:
-                departed_tasks.remove_duplicates(cluster, batch)
-            QueueEntry.with_batches.filter(key=batch.key).update(**_summary(batch, delay, now))
-            entry_counts.mark_keys_stale([(cluster.id, batch.key)])
-    return {batch.submission_id for batch in stale}
-
-
-def _summary(batch: QueueEntry, delay: timedelta, now: datetime) -> dict[str, Any]:
+def _summary(
+    batch: QueueEntry, tasks: BatchTasks, is_stopped_whole: bool, delay: timedelta, now: datetime
+) -> dict[str, Any]:
     """Return the new values of a batch's fields.
 
     While accounting may still explain tasks that have vanished, the batch keeps its state.
     """
-    tasks = batch.tasks.order_by()
-    totals = _count_tasks(batch, tasks)
+    groups = tasks.groups
+    totals = _count_tasks(batch, groups)
     since = batch.missing_since or now
     if totals.is_over and totals.unexplained and batch.is_active and now - since < delay:
         return {"missing_since": since, "recheck_at": now}
 
     state = next(state for state in PRECEDENCE if state in totals.counts)
-    is_stopped_whole = batch.was_stopped and _is_stopped_whole(batch)
     if totals.is_over and is_stopped_whole and State.CANCELLED in totals.counts:
         state = State.CANCELLED
-    example = tasks.filter(state=state).order_by("key").values(*COPIED_FROM_TASK).first()
-    span = tasks.aggregate(
-        submitted_at=Min("submitted_at"),
-        started_at=Min("started_at"),
-        ended_at=Max("ended_at"),
-        efficiency=Avg("efficiency"),
-    )
-    size_is_a_guess = bool(delay and span["started_at"]) and not totals.is_size_known
+    submitted_at = min(filter(None, (each.submitted_at for each in groups)), default=None)
+    started_at = min(filter(None, (each.started_at for each in groups)), default=None)
+    ended_at = max(filter(None, (each.ended_at for each in groups)), default=None)
+    size_is_a_guess = bool(delay and started_at) and not totals.is_size_known
+    sites = _distinct(each.site for each in tasks.places)
+    nodes = _distinct(each.nodes for each in tasks.places if each.is_active or totals.is_over)
+    without_outcome = {"reason": "", "obstacle": "", "cause": "", "exit_code": None, "signal": None}
     summary = {
-        **(
-            example
-            or {"reason": "", "obstacle": "", "cause": "", "exit_code": None, "signal": None}
-        ),
+        **tasks.first_by_state.get(state, without_outcome),
         "state": state,
         "is_active": not totals.is_over,
-        "submitted_at": batch.submitted_at or span["submitted_at"],
-        "started_at": span["started_at"],
-        "ended_at": span["ended_at"] if totals.is_over else None,
-        "efficiency": span["efficiency"],
+        "submitted_at": batch.submitted_at or submitted_at,
+        "started_at": started_at,
+        "ended_at": ended_at if totals.is_over else None,
+        "efficiency": _mean_efficiency(groups),
         "task_count": sum(totals.counts.values()),
         "task_counts": totals.counts,
         "task_states": f",{','.join(sorted(totals.counts))},",
-        "queue": ",".join(_distinct(tasks, "queue")[:10]),
+        "queue": ",".join(_distinct(each.queue for each in tasks.places)[:10]),
         "search_text": from_records.search_text(
-            [batch.scheduler_id, batch.name, batch.user, batch.account, *_distinct(tasks, "site")],
-            _distinct(tasks if totals.is_over else tasks.filter(is_active=True), "nodes"),
+            [batch.scheduler_id, batch.name, batch.user, batch.account, *sites], nodes
         ),
         "digest": "current",
         "changed_at": now,
@@ -138,22 +155,24 @@ def _summary(batch: QueueEntry, delay: timedelta, now: datetime) -> dict[str, An
         "recheck_at": _recheck_at(batch, totals, size_is_a_guess, now + delay),
     }
     is_partly_stopped = batch.was_stopped and not is_stopped_whole
-    if is_partly_stopped and not tasks.filter(is_active=True, was_stopped=True).exists():
+    if is_partly_stopped and not any(each.being_stopped for each in groups):
         summary["was_stopped"] = False  # That stop does not explain tasks that vanish later.
     return summary
 
 
-def _count_tasks(batch: QueueEntry, tasks: QuerySet[QueueEntry]) -> TaskTotals:
+def _mean_efficiency(groups: Sequence[TaskGroup]) -> float | None:
+    measured = sum(each.with_efficiency for each in groups)
+    return sum(each.efficiency_total or 0 for each in groups) / measured if measured else None
+
+
+def _count_tasks(batch: QueueEntry, groups: Iterable[TaskGroup]) -> TaskTotals:
     counts: Counter[str] = Counter()
     seen: Counter[str] = Counter()
     size = 0
-    kinds = tasks.annotate(is_inferred=departed_tasks.INFERRED).values_list("state", "is_inferred")
-    for state, is_inferred, count, batch_size in kinds.annotate(
-        Sum("task_count"), Max("batch_size")
-    ):
-        counts[state] += int(count)
-        seen[state] += 0 if is_inferred else int(count)
-        size = max(size, batch_size or 0)
+    for group in groups:
+        counts[group.state] += int(group.tasks)
+        seen[group.state] += 0 if group.is_inferred else int(group.tasks)
+        size = max(size, group.batch_size or 0)
     # Tasks lack an entry if they left before the first poll, or if their range had no indices.
     if (unseen := max(size, batch.task_count) - counts.total()) > 0:
         before = Counter(batch.task_counts) - counts
@@ -181,15 +200,24 @@ def _recheck_at(
     return batch.recheck_at or (caught_up_at if is_due else None)
 
 
-def _is_stopped_whole(batch: QueueEntry) -> bool:
-    """Tell whether a stop was requested for the batch's own id, and not just for some tasks."""
+def _stopped_whole(batches: Sequence[QueueEntry]) -> set[int]:
+    """Return the keys of the batches with a stop for their own id, and not just for some tasks."""
+    if not batches:
+        return set()
     stops = Action.objects.filter(
-        operation__control=Control.STOP, status__in=[Action.Status.PENDING, Action.Status.DONE]
+        operation__control=Control.STOP,
+        status__in=[Action.Status.PENDING, Action.Status.DONE],
+        cluster=batches[0].cluster,
+        scheduler_id__in=[each.submission_id for each in batches],
     )
-    of_batch = Q(entry=batch) | Q(entry__batch=batch) | Q(entry=None)
-    return stops.filter(of_batch, cluster=batch.cluster, scheduler_id=batch.submission_id).exists()
+    # A stop has no entry if it was sent before any poll had seen the job.
+    targets = set(stops.values_list("scheduler_id", Coalesce("entry__batch", "entry")))
+    return {
+        each.key
+        for each in batches
+        if (each.submission_id, each.key) in targets or (each.submission_id, None) in targets
+    }
 
 
-def _distinct(tasks: QuerySet[QueueEntry], field: str) -> Sequence[str]:
-    values = tasks.exclude(**{field: ""}).values_list(field, flat=True).distinct()
-    return sorted(values[:MAX_SEARCHED_VALUES])
+def _distinct(values: Iterable[str]) -> list[str]:
+    return sorted(set(values) - {""})[:MAX_SEARCHED_VALUES]

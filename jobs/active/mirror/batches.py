@@ -5,11 +5,10 @@ from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 
-from jobs.active.entries import bulk_write, from_records
+from jobs.active.entries import bulk_write, from_records, in_lookup, stored_entries
 from jobs.active.entries.stored_entries import StoredEntry
 from jobs.active.mirror.batch_totals import PRECEDENCE
 from jobs.active.models import QueueEntry
-from scheduler.chunks import in_chunks
 from scheduler.model.records import JobRecord
 
 
@@ -29,15 +28,16 @@ def assign(
     for record in records:
         if record.submission_id in changed_ids:
             tasks_of[record.submission_id].append(record)
-    newest: dict[str, QueueEntry] = {}
-    for ids in in_chunks(list(tasks_of)):
-        stored = QueueEntry.with_batches.filter(cluster=cluster_id, slot__in=map(_slot, ids))
-        newest |= {each.submission_id: each for each in stored.defer("search_text").order_by("key")}
+    newest: dict[str, StoredEntry] = {}
+    if tasks_of:
+        slots = in_lookup.of_texts(map(_slot, tasks_of))
+        stored = QueueEntry.with_batches.filter(cluster=cluster_id, slot__in=slots)
+        newest = stored_entries.by_slot(stored)
 
     keys, made = {}, []
     for submission_id, tasks in tasks_of.items():
         is_new = submission_id in placeholders or submission_id in reused_ids
-        batch = None if is_new else newest.get(submission_id)
+        batch = None if is_new else newest.get(_slot(submission_id))
         if batch and _belongs_to(batch, tasks[0]):
             keys[submission_id] = batch.key
         elif len(tasks) > 1 or tasks[0].is_range or (tasks[0].batch_size or 0) > 1:
@@ -53,7 +53,7 @@ def _slot(submission_id: str) -> str:
     return f"{submission_id} batch"
 
 
-def _belongs_to(batch: QueueEntry, task: JobRecord) -> bool:
+def _belongs_to(batch: StoredEntry, task: JobRecord) -> bool:
     """Tell whether the task belongs to this stored batch, and not to a later job with its id."""
     if from_records.storable(task.user) != batch.user:
         return False

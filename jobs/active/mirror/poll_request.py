@@ -22,7 +22,7 @@ class PollResult(NamedTuple):
     """What the scheduler said in one poll, in its listing and in the look-ups together."""
 
     records: dict[str, JobRecord]  # by slot
-    unreadable: set[str]
+    unreadable: set[str]  # The entries that the look-ups could not read.
     in_doubt: set[str]  # The ids of submissions that may be among the unreadable records.
     looked_up: set[str]  # The ids of the submissions that were looked up.
     has_all_started_tasks: bool  # The look-ups returned every task that has started.
@@ -30,7 +30,7 @@ class PollResult(NamedTuple):
 
 def complete(
     adapter: Adapter,
-    listing: Listing,
+    jobs: Collection[JobRecord],
     listed: Mapping[str, StoredEntry],
     rechecked: Iterable[StoredEntry],
     unseen: Mapping[str, datetime],
@@ -40,8 +40,8 @@ def complete(
     These are the `listed` entries that the listing lacks, the `rechecked` entries, and the `unseen`
     jobs. `unseen` has, by id, the times at which the jobs that no poll has seen were submitted.
     """
-    records = from_records.by_slot(listing.jobs)
-    in_listing = {record.submission_id for record in listing.jobs}
+    records = from_records.by_slot(jobs)
+    in_listing = {record.submission_id for record in jobs}
     active = [each for each in listed.values() if each.is_active]
     missing = [each for each in active if each.slot not in records]
 
@@ -62,19 +62,23 @@ def complete(
     asked_whole = {submission_id for submission_id, _ in whole}
     latest = [each for each in latest if each[0] not in asked_whole]
     if not (whole or latest):
-        return PollResult(records, set(listing.unreadable), set(), set(), False)
+        return without_look_ups(jobs)
 
     found = joined(_look_up(adapter, wanted) for wanted in (whole, latest) if wanted)
     answered = {record.submission_id for record in found.jobs}
-    others = [record for record in listing.jobs if record.submission_id not in answered]
+    others = [record for record in jobs if record.submission_id not in answered]
     asked = asked_whole | {submission_id for submission_id, _ in latest}
     return PollResult(
         from_records.by_slot([*others, *found.jobs]),
-        {*listing.unreadable, *found.unreadable},
+        set(found.unreadable),
         mentioned_in_unreadable(asked, found.unreadable),
         asked,
         found.has_all_started_tasks,
     )
+
+
+def without_look_ups(jobs: Iterable[JobRecord]) -> PollResult:
+    return PollResult(from_records.by_slot(jobs), set(), set(), set(), False)
 
 
 def _look_up(adapter: Adapter, wanted: Collection[tuple[str, datetime]]) -> Listing:

@@ -19,6 +19,7 @@ from jobs.active.entries import (
     dependencies,
     entry_counts,
     from_records,
+    in_lookup,
     reused_ids,
     stored_entries,
 )
@@ -33,6 +34,7 @@ from jobs.active.mirror import (
     poll_request,
     unseen_jobs,
 )
+from jobs.active.mirror.poll_request import PollResult
 from jobs.active.mirror.unseen_jobs import UnseenJob
 from jobs.active.models import EarlierAttempt, QueueEntry
 from jobs.clusters.accounts import unix_accounts
@@ -41,6 +43,7 @@ from jobs.clusters.polls import poller_access
 from jobs.prepared_queries import Prepared
 from scheduler.adapters.base import Adapter
 from scheduler.chunks import in_chunks
+from scheduler.model.lazy_listing import LazyListing
 from scheduler.model.records import JobRecord, Listing
 from scheduler.model.states import Cause, State
 
@@ -58,6 +61,25 @@ class UpdateResult(NamedTuple):
     replaced: dict[int, int]
 
 
+class _Awaited(NamedTuple):
+    """The jobs that a poll must account for, even if its listing lacks them."""
+
+    expected: Collection[UnseenJob]
+    rechecked: dict[str, StoredEntry]  # by slot
+    retired_unseen: dict[str, StoredEntry]  # by slot
+
+    @property
+    def sent_at(self) -> dict[str, datetime]:
+        """When each id of an expected job was last given to a submit."""
+        in_order = sorted(self.expected, key=lambda each: each.sent_at)
+        return {each.placeholder.id: each.sent_at for each in in_order}
+
+    @property
+    def submission_ids(self) -> list[str]:
+        entries = [*self.rechecked.values(), *self.retired_unseen.values()]
+        return [*self.sent_at, *(each.submission_id for each in entries)]
+
+
 def update(
     cluster: Cluster, adapter: Adapter, expected: Collection[UnseenJob] = ()
 ) -> UpdateResult:
@@ -65,19 +87,43 @@ def update(
 
     `expected` has the jobs that were submitted from My Jobs and that no poll has seen yet.
     """
-    # Ask the scheduler.
-    stored = QueueEntry.with_batches.filter(cluster=cluster.id)
     began_at = timezone.now()
-    rechecked = stored_entries.values_by_slot(_to_recheck(cluster.id, began_at))
-    unseen = {e.placeholder.id: e.sent_at for e in sorted(expected, key=lambda each: each.sent_at)}
-    retired_unseen = stored_entries.values_by_slot(_retired_unseen(cluster.id))
-    to_look_up = [*unseen, *(each.submission_id for each in rechecked.values())]
-    listing, listed = changed_submissions.keep_changed(
-        _listing(cluster, adapter), stored, to_look_up
+    awaited = _Awaited(
+        expected,
+        rechecked=stored_entries.values_by_slot(_to_recheck(cluster.id, began_at)),
+        retired_unseen=stored_entries.values_by_slot(_retired_unseen(cluster.id)),
     )
-    result = poll_request.complete(adapter, listing, listed, rechecked.values(), unseen)
-    _log_once(cluster, result.unreadable)
+    listing = _listing(cluster, adapter)
+    listed, parts = changed_submissions.find(cluster.id, listing, awaited.submission_ids)
+    result = poll_request.complete(
+        adapter, next(parts), listed, awaited.rechecked.values(), awaited.sent_at
+    )
 
+    changed_ids, replaced = _apply(cluster, adapter, result, listed, awaited)
+    for new in parts:
+        only_listed = poll_request.without_look_ups(new)
+        changed_ids |= _apply(cluster, adapter, only_listed, {}, _Awaited((), {}, {}))[0]
+    now = timezone.now()
+    if awaited.rechecked:
+        due = QueueEntry.with_batches.filter(cluster=cluster.id, recheck_at__lte=began_at)
+        departures.postpone_rechecks(due, now)
+    changed_ids |= batch_totals.sum_up_stale(cluster, _outcome_delay(adapter), now)
+    entry_counts.recount_stale(cluster.id)
+    unreadable = {*listing.unreadable, *result.unreadable}
+    _log_once(cluster, unreadable)
+    return UpdateResult(changed_ids, len(unreadable), replaced)
+
+
+def _apply(
+    cluster: Cluster,
+    adapter: Adapter,
+    result: PollResult,
+    listed: dict[str, StoredEntry],
+    awaited: _Awaited,
+) -> tuple[set[str], dict[int, int]]:
+    """Write the records of whole submissions, and return what `UpdateResult` says of them."""
+    expected, rechecked, retired_unseen = awaited
+    unseen = awaited.sent_at
     earlier = _unlisted_entries(cluster, result.records, listed) | listed
     records = {
         slot: earlier[slot].with_known_exit_code(record) if slot in earlier else record
@@ -88,7 +134,7 @@ def update(
         and not (old and old.knows_more_than(record))
     }
     submissions = reused_ids.by_submission(records.values())
-    now, delay = timezone.now(), timedelta(seconds=adapter.timing.outcome_delay_seconds)
+    now = timezone.now()
 
     # End the jobs whose ids now belong to other jobs.
     reused = reused_ids.find_reused(
@@ -142,12 +188,12 @@ def update(
         for each in expected
         if each.placeholder.id not in accounted_for and each.reference not in replaced
     ]
-    departures.handle_missing(missing, records.values(), delay, now)
-    if rechecked:
-        departures.postpone_rechecks(stored.filter(recheck_at__lte=began_at), now)
-    changed_ids |= reused | batch_totals.sum_up_stale(cluster, delay, now)
-    entry_counts.recount_stale(cluster.id)
-    return UpdateResult(changed_ids, len(result.unreadable), replaced)
+    departures.handle_missing(missing, records.values(), _outcome_delay(adapter), now)
+    return changed_ids | reused, replaced
+
+
+def _outcome_delay(adapter: Adapter) -> timedelta:
+    return timedelta(seconds=adapter.timing.outcome_delay_seconds)
 
 
 @Prepared
@@ -172,25 +218,27 @@ def _retire_submissions(cluster: Cluster, submission_ids: set[str], now: datetim
         departures.retire(
             rows.filter(is_batch=False), now, recheck_at=None, reason=reused_ids.REASON
         )
-        batch_totals.sum_up(cluster, rows.filter(is_batch=True, is_active=True), timedelta(0), now)
+        arrays = rows.filter(is_batch=True, is_active=True).values_list("key", flat=True)
+        batch_totals.sum_up(cluster, list(arrays), timedelta(0), now)
         rows.exclude(recheck_at=None).update(recheck_at=None)
 
 
-def _listing(cluster: Cluster, adapter: Adapter) -> Listing:
+def _listing(cluster: Cluster, adapter: Adapter) -> LazyListing:
     listing = poller_access.full_listing(cluster, adapter)
-    return replace(listing, jobs=tuple(_with_groups(cluster, adapter, listing.jobs)))
+    if adapter.reporting.unix_groups:
+        return listing
+    jobs = _with_groups(cluster, adapter, list(listing.records()))
+    return LazyListing.of(Listing(tuple(jobs), tuple(listing.unreadable)))
 
 
 def _unlisted_entries(
     cluster: Cluster, records: Mapping[str, JobRecord], listed: Mapping[str, StoredEntry]
 ) -> dict[str, StoredEntry]:
     """Return the stored entries, no longer listed, that have the slots of these records."""
-    found: dict[str, StoredEntry] = {}
-    for slots in in_chunks([slot for slot in records if slot not in listed]):
-        found |= stored_entries.by_slot(
-            QueueEntry.objects.filter(cluster=cluster.id, slot__in=slots)
-        )
-    return found
+    if not (slots := [slot for slot in records if slot not in listed]):
+        return {}
+    rows = QueueEntry.objects.filter(cluster=cluster.id, slot__in=in_lookup.of_texts(slots))
+    return stored_entries.by_slot(rows)
 
 
 def _with_groups(
@@ -248,15 +296,14 @@ def _store(
                 row.recheck_at = attempts.recheck_time(record, same, now)
             rows.append(row)
         with transaction.atomic():
-            # The replaced entries' ids now belong to other jobs, so they are not rechecked.
-            departures.retire(QueueEntry.objects.filter(key__in=replaced), now, recheck_at=None)
+            if replaced:  # Their ids now belong to other jobs, so they are not rechecked.
+                departures.retire(QueueEntry.objects.filter(key__in=replaced), now, recheck_at=None)
             if other_ranges:
                 departures.delete_ranges(QueueEntry.objects.filter(key__in=other_ranges))
-            bulk_write.save(rows)
+            batch_totals.save_and_mark_stale(rows)
             EarlierAttempt.objects.bulk_create(interrupted)
             attempts.store_accounted({row.key: changed[row.slot] for row in rows})
             dependencies.store(rows)
-            batch_totals.mark_stale(QueueEntry.objects.filter(key__in=[row.key for row in rows]))
 
 
 def _log_once(cluster: Cluster, unreadable: set[str]) -> None:

@@ -15,8 +15,8 @@ from jobs.clusters.polls import polling
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.capabilities import Privacy
 from scheduler.model.errors import ClusterError, Refused
+from scheduler.model.lazy_listing import LazyListing
 from scheduler.model.privacy import Private, PrivateData
-from scheduler.model.records import Listing
 
 logger = logging.getLogger(__name__)
 
@@ -25,14 +25,14 @@ logger = logging.getLogger(__name__)
 PERSONAL_MAX_AGE = timedelta(minutes=10)
 
 
-def full_listing(cluster: Cluster, adapter: Adapter) -> Listing:
+def full_listing(cluster: Cluster, adapter: Adapter) -> LazyListing:
     """Return the cluster's jobs, and refresh its privacy settings if they are due.
 
     The settings are stored before any of the listed jobs is.
     """
     was_read = _refresh_ahead(cluster, adapter)
-    listing = adapter.list_jobs()
-    if settings.SITE and all(job.user == cluster.poll_user for job in listing.jobs):
+    listing = adapter.list_jobs_lazily()
+    if settings.SITE and all(job.user == cluster.poll_user for job in listing.records()):
         require_sees_all_jobs(cluster, adapter, _refresh_private_data(cluster, adapter))
     elif not was_read and _is_stale(cluster):
         try:

@@ -38,12 +38,13 @@ from scheduler.adapters.slurm.capabilities.share import SlurmFairShare
 from scheduler.adapters.slurm.capabilities.shells import SlurmShells
 from scheduler.adapters.slurm.capabilities.usage import JOB_MARKS, SlurmCommandInJob, SlurmStepUsage
 from scheduler.adapters.slurm.client import Client
-from scheduler.adapters.slurm.listing import federation, sacct, squeue
+from scheduler.adapters.slurm.listing import federation, fingerprints, sacct, squeue
 from scheduler.adapters.slurm.replies import Table
 from scheduler.chunks import in_chunks
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Control, Order, Refusals
 from scheduler.model.errors import Refused, Unreachable
+from scheduler.model.lazy_listing import LazyListing
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord, Listing
 from scheduler.model.requests import (
@@ -124,12 +125,13 @@ class SlurmAdapter(Adapter):
     compute_nodes = ComputeNodes(job_marks=JOB_MARKS)
 
     def list_jobs(self) -> Listing:
-        table = Table(squeue.COLUMNS)
-        reply = self._client.ask(
-            "squeue", *squeue.arguments(table), timeout=LISTING_TIMEOUT_SECONDS
-        )
-        listing = federation.with_siblings(squeue.read_listing(reply, table), self._in_siblings)
-        return federation.split_off_copies(listing)[0]
+        return self._whole_listing(*self._ask_for_all_jobs())
+
+    def list_jobs_lazily(self) -> LazyListing:
+        reply, table = self._ask_for_all_jobs()
+        if federation.may_have_copies(reply):  # Their rows say nothing of how the jobs are doing.
+            return LazyListing.of(self._whole_listing(reply, table))
+        return fingerprints.lazy_listing(reply, table)
 
     def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
         wanted = list(dict.fromkeys(filter(str.isdecimal, submission_ids)))
@@ -229,6 +231,15 @@ class SlurmAdapter(Adapter):
 
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
         return slurm_control.apply_order(self._client.ask, order, ids)
+
+    def _ask_for_all_jobs(self) -> tuple[Reply, Table]:
+        table = squeue.listing_table()
+        arguments = squeue.arguments(table)
+        return self._client.ask("squeue", *arguments, timeout=LISTING_TIMEOUT_SECONDS), table
+
+    def _whole_listing(self, reply: Reply, table: Table) -> Listing:
+        listing = federation.with_siblings(squeue.read_listing(reply, table), self._in_siblings)
+        return federation.split_off_copies(listing)[0]
 
     def _in_siblings(self, ids: Sequence[str]) -> Listing:
         # Slurm's programs do not ask a federation once they are told a cluster.

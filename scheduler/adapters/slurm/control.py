@@ -138,7 +138,7 @@ def _read_queue(ask: Ask, submission_ids: Iterable[str]) -> dict[str, dict[str, 
         reply = ask("squeue", *squeue.arguments(table), f"--jobs={','.join(batch)}")
         if squeue.knows_no_such_job(reply):
             continue
-        for row in table.rows(replies.checked_text(reply)):
+        for row in table.rows(reply):
             if len(row) != len(_COLUMNS):
                 raise Unreachable(f"squeue's answer could not be read: {'|'.join(row)}")
             name, native_state, reason, nice = row

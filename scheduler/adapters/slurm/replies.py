@@ -9,6 +9,7 @@ from scheduler.adapters.shared.replies import ErrorPatterns
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
 
+PLAIN_SEPARATOR = "\x1f"
 CUT_OFF = "Slurm's answer was cut off before its end."
 UNCONFIGURED = (
     "Slurm's programs are installed, but find no slurm.conf. Set SLURM_CONF in the cluster's "
@@ -64,7 +65,7 @@ def has_unknown_errors(reply: Reply) -> bool:
 def has_text_after_table(reply: Reply, arguments: Sequence[str]) -> bool:
     """Tell whether a `Table` was asked for, and something follows its last row or stands alone."""
     ends = (match[1] for each in arguments if (match := _END_OF_ROW.fullmatch(each)))
-    return any(_is_text(reply.text.rpartition(end)[2]) for end in ends)
+    return any(_is_text(_after_last(end, reply.stdout)) for end in ends)
 
 
 def has_no_accounting(reply: Reply) -> bool:
@@ -72,53 +73,60 @@ def has_no_accounting(reply: Reply) -> bool:
 
 
 def checked_text(reply: Reply) -> str:
-    """Return the output of a query, or raise `Unreachable`. A query can fail with exit code 0."""
+    """Return the output of a query, or raise `Unreachable`."""
+    check(reply)
+    return reply.text
+
+
+def check(reply: Reply) -> None:
+    """Raise `Unreachable` if a query has failed, which it can with exit code 0."""
     if reply.exit_code != 0 or errors_in(reply):
         words = reply.complaint
         is_unconfigured = "Could not establish a configuration source" in words
         raise Unreachable(f"{UNCONFIGURED}\n{words}" if is_unconfigured else words)
-    return reply.text
 
 
 class Table:
     """The columns and separators of one reply.
 
-    Slurm prints names unescaped, newlines included, so no fixed separator is safe.
+    Slurm prints names unescaped, newlines included, so no fixed separator is safe. If the first
+    `plain` columns hold no text of a user's, one fixed byte separates those, which halves the size
+    of a long queue.
     """
 
-    def __init__(self, columns: Sequence[str]) -> None:
+    def __init__(self, columns: Sequence[str], plain: int = 1) -> None:
         self.columns = columns
         # squeue and sinfo would take a leading digit for a width.
         self.separator = f"~{secrets.token_hex(4)}"
         self.terminator = f"^{secrets.token_hex(4)}"
+        self.endings = [PLAIN_SEPARATOR] * (plain - 1) + [self.separator] * (len(columns) - plain)
+        self.endings.append(self.terminator)
 
     @property
     def format_argument(self) -> str:
         """Return the argument that makes squeue or sinfo print this table."""
-        *others, last = self.columns
-        fields = [f"{column}:{self.separator}" for column in others]
-        return "--Format=" + ",".join([*fields, f"{last}:{self.terminator}"])
+        return "--Format=" + ",".join(map(":".join, zip(self.columns, self.endings, strict=True)))
 
     @property
     def sacct_arguments(self) -> tuple[str, ...]:
         layout = (f"--delimiter={self.separator}", f"--format={','.join(self.columns)}")
         return ("--noheader", "--noconvert", "--parsable", *layout)
 
-    def rows(self, text: str) -> Iterator[list[str]]:
-        """Return the rows that squeue or sinfo printed.
+    def rows(self, reply: Reply) -> Iterator[list[str]]:
+        """Return the rows that squeue or sinfo printed, or raise `Unreachable`."""
+        return (self.fields(reply.stdout[start:end]) for start, end in self.spans(reply))
 
-        An odd row may have too few or many fields.
-        """
-        if _is_text(text.rpartition(self.terminator)[2]):
+    def spans(self, reply: Reply) -> Iterator[tuple[int, int]]:
+        """Return where each row starts and ends in the output, or raise `Unreachable`."""
+        check(reply)
+        if _is_text(_after_last(self.terminator, reply.stdout)):
             raise Unreachable(CUT_OFF)
-        return (_without_heading(entry.split(self.separator)) for entry in self._entries(text))
+        return _spans(reply.stdout, self.terminator.encode())
 
-    def _entries(self, text: str) -> Iterator[str]:
-        """Yield the rows one at a time, as `split` would hold a second copy of a long queue."""
-        start = 0
-        while (end := text.find(self.terminator, start)) >= 0:
-            yield text[start:end]
-            start = end + len(self.terminator)
+    def fields(self, row: bytes) -> list[str]:
+        """Split one row. An odd row may have too few or many fields."""
+        plain, *others = row.decode(errors="replace").split(self.separator)
+        return _without_heading(plain.split(PLAIN_SEPARATOR) + others)
 
     def delimited_rows(self, text: str) -> Iterator[list[str]]:
         """Return the rows of `sacct --parsable`, which has no terminator but ends every field."""
@@ -128,6 +136,19 @@ class Table:
             raise Unreachable(CUT_OFF)
         starts = range(0, len(fields), width)
         return (_without_heading(fields[start : start + width]) for start in starts)
+
+
+def _spans(output: bytes, terminator: bytes) -> Iterator[tuple[int, int]]:
+    start = 0
+    while (end := output.find(terminator, start)) >= 0:
+        yield start, end
+        start = end + len(terminator)
+
+
+def _after_last(ending: str, output: bytes) -> str:
+    """Return what follows the last `ending`, or all if there is none, without copying the rest."""
+    at = output.rfind(ending.encode())
+    return output[at + len(ending) if at >= 0 else 0 :].decode(errors="replace")
 
 
 def _is_text(rest: str) -> bool:

@@ -117,8 +117,8 @@ def _waiting_in(ask: Ask, partition: str) -> list[_Row]:
     table = Table(_WAITING_COLUMNS)
     # With --priority, a job that waits in several partitions has its priority in this one.
     chosen = ("--all", "--states=PENDING", "--priority", f"--partition={partition}")
-    text = checked_text(ask("squeue", *chosen, "--noheader", table.format_argument))
-    rows = (_Row(*row) for row in table.rows(text) if len(row) == len(_WAITING_COLUMNS))
+    reply = ask("squeue", *chosen, "--noheader", table.format_argument)
+    rows = (_Row(*row) for row in table.rows(reply) if len(row) == len(_WAITING_COLUMNS))
     return [row for row in rows if job_ids.is_id(row.id)]
 
 

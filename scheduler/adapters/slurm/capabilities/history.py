@@ -31,7 +31,7 @@ class SlurmHistory(History):
             return found
         # An attempt that ended on the border of two windows is in both.
         attempts = sacct.with_other_exit_codes(client, list(dict.fromkeys(found.jobs)))
-        table = Table(squeue.COLUMNS)
+        table = squeue.listing_table()
         arguments = (*squeue.arguments(table), f"--user={user}")
         reply = client.ask("squeue", *arguments, timeout=LISTING_TIMEOUT_SECONDS)
         in_queue = squeue.read_listing(reply, table).jobs

@@ -77,7 +77,7 @@ class SlurmInventory(Inventory):
 
 def read_nodes(reply: Reply, table: Table) -> tuple[NodeRecord, ...]:
     nodes: dict[str, NodeRecord] = {}
-    for row in table.rows(checked_text(reply)):
+    for row in table.rows(reply):
         if len(row) != len(NODE_COLUMNS):
             continue
         name, partition = row[:2]
@@ -88,7 +88,7 @@ def read_nodes(reply: Reply, table: Table) -> tuple[NodeRecord, ...]:
 
 
 def read_partitions(reply: Reply, table: Table) -> tuple[QueueRecord, ...]:
-    rows = (row for row in table.rows(checked_text(reply)) if len(row) == len(PARTITION_COLUMNS))
+    rows = (row for row in table.rows(reply) if len(row) == len(PARTITION_COLUMNS))
     partitions = {
         name: QueueRecord(
             name=name.removesuffix("*"),

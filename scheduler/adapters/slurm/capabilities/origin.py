@@ -84,7 +84,7 @@ def _listed(ask: Ask, job: JobRecord, name: str) -> dict[str, str]:
     reply = ask("squeue", *squeue.arguments(table), f"--jobs={name}")
     if squeue.knows_no_such_job(reply):
         return {}
-    return _row_of(job, table, list(table.rows(replies.checked_text(reply))))
+    return _row_of(job, table, list(table.rows(reply)))
 
 
 def _accounted(sacct: AskAccounting, job: JobRecord, name: str) -> dict[str, str]:

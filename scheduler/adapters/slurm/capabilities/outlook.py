@@ -47,8 +47,8 @@ def _planned(ask: Ask) -> list[NodeClaim]:
     """
     table = Table(_PLAN_COLUMNS)
     arguments = ("--all", "--states=PENDING", "--noheader", table.format_argument)
-    text = checked_text(ask("squeue", *arguments, timeout=LISTING_TIMEOUT_SECONDS))
-    rows = (row for row in table.rows(text) if len(row) == len(_PLAN_COLUMNS))
+    reply = ask("squeue", *arguments, timeout=LISTING_TIMEOUT_SECONDS)
+    rows = (row for row in table.rows(reply) if len(row) == len(_PLAN_COLUMNS))
     claims = []
     for nodes, start, limit in sorted({tuple(row) for row in rows if values.optional(row[0])}):
         if starts_at := values.moment(start):

@@ -101,7 +101,7 @@ class SlurmCommandInJob(CommandInJob):
             arguments = ("--all", "--noheader", table.format_argument, f"--jobs={','.join(batch)}")
             reply = Client(self.adapter).ask("squeue", *arguments, timeout=USAGE_TIMEOUT_SECONDS)
             if not squeue.knows_no_such_job(reply):
-                rows = table.rows(replies.checked_text(reply))
+                rows = table.rows(reply)
                 found |= {row[0]: row[-1] for row in rows if row[0] in others}
         return {listed: own for listed, own in found.items() if own.isdecimal()}
 

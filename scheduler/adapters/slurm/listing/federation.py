@@ -8,10 +8,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from scheduler.adapters.shared.replies import joined
+from scheduler.adapters.slurm.replies import PLAIN_SEPARATOR
 from scheduler.chunks import in_chunks
+from scheduler.model.commands import Reply
 from scheduler.model.records import JobRecord, Listing
 
 REVOKED = "REVOKED"
+
+
+def may_have_copies(reply: Reply) -> bool:
+    """Tell, without parsing it, whether squeue's listing may have a revoked copy."""
+    return f"{PLAIN_SEPARATOR}{REVOKED}{PLAIN_SEPARATOR}".encode() in reply.stdout
 
 
 def with_siblings(listing: Listing, ask_siblings: Callable[[Sequence[str]], Listing]) -> Listing:

@@ -9,7 +9,7 @@ from scheduler.adapters.shared.states import WAITING
 from scheduler.adapters.slurm import dependencies, values
 from scheduler.adapters.slurm.ids import read_id
 from scheduler.adapters.slurm.listing import federation
-from scheduler.adapters.slurm.replies import Ask, Table, checked_text, errors_in
+from scheduler.adapters.slurm.replies import Ask, Table, errors_in
 from scheduler.adapters.slurm.states import read_status
 from scheduler.model.commands import Reply
 from scheduler.model.records import JobRecord, Listing
@@ -20,12 +20,14 @@ BATCH_SIZE = 10_000
 COLUMNS = (
     "JobArrayID",
     "State",
+    "TimeUsed",
+    "StartTime",
+    "EndTime",
     "Reason",
     "exit_code",
     "RestartCnt",
     "UserName",
     "GroupName",
-    "Account",
     "Partition",
     "QOS",
     "NodeList",
@@ -38,11 +40,10 @@ COLUMNS = (
     "tres-per-task",
     "TimeLimit",
     "SubmitTime",
-    "StartTime",
-    "EndTime",
-    "TimeUsed",
     "Dependency",
     "AllocSID",
+    # The remaining columns are text that a user has typed.
+    "Account",
     "WorkDir",
     "Name",
 )
@@ -50,6 +51,10 @@ FROM_SCRONTAB = ("Submitted by", "scrontab")
 # Every other job has the session of the process that submitted it. Only recent releases have a
 # column that says outright which jobs are from scrontab.
 _NO_SESSION = "-2"
+
+
+def listing_table() -> Table:
+    return Table(COLUMNS, plain=COLUMNS.index("Account"))
 
 
 def arguments(table: Table) -> list[str]:
@@ -75,27 +80,29 @@ def may_stand_for_tasks(job: JobRecord) -> bool:
 
 def read_listing(reply: Reply, table: Table) -> Listing:
     # Without the random separator, an unreadable entry reads the same in every poll.
-    return listing_of(table.rows(checked_text(reply)), _record, "|".join)
+    return listing_of(table.rows(reply), read_job, "|".join)
 
 
 def read_jobs(ask: Ask, submission_ids: Sequence[str], *options: str) -> Listing:
     """Ask for the jobs that have these ids."""
-    table = Table(COLUMNS)
+    table = listing_table()
     chosen = (*arguments(table), *options, f"--jobs={','.join(submission_ids)}")
     reply = ask("squeue", *chosen, timeout=LISTING_TIMEOUT_SECONDS)
     return Listing(()) if knows_no_such_job(reply) else read_listing(reply, table)
 
 
-def _record(row: list[str]) -> JobRecord:
+def read_job(row: list[str]) -> JobRecord:
     (
         job_id,
         native_state,
+        time_used,
+        started,
+        ended,
         reason,
         exit_status,
         restart_count,
         user,
         group,
-        account,
         partition,
         qos,
         node_list,
@@ -108,11 +115,9 @@ def _record(row: list[str]) -> JobRecord:
         per_task,
         time_limit,
         submitted,
-        started,
-        ended,
-        time_used,
         dependency,
         session,
+        account,
         directory,
         name,
     ) = row

@@ -14,5 +14,14 @@ changes = count(61)
 
 
 def change_two_percent(slurm, ids):
-    some = ",".join(ids[::50])
-    slurm.run("root", "scontrol", "update", f"JobId={some}", f"TimeLimit={next(changes)}")
+    plain = [each for each in ids if each.isdecimal()]
+    _change(slurm, plain[:: len(plain) // (JOBS // 50)])
+
+
+def change_arrays(slurm, ids):
+    """One job in fifty is an array."""
+    _change(slurm, [each.partition("_")[0] for each in ids if not each.isdecimal()])
+
+
+def _change(slurm, ids):
+    slurm.run("root", "scontrol", "update", f"JobId={','.join(ids)}", f"TimeLimit={next(changes)}")

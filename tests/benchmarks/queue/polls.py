@@ -1,19 +1,78 @@
 """How long a poll takes."""
 
+import re
 import statistics
+import time
+from itertools import cycle, islice
 
-from tests.benchmarks.queue.long_queue import DEFAULT_PAGES, JOBS, change_two_percent
+from scheduler.adapters.slurm.listing import squeue
+from tests.benchmarks.queue.long_queue import (
+    DEFAULT_PAGES,
+    JOBS,
+    change_arrays,
+    change_two_percent,
+    changes,
+)
 from tests.benchmarks.queue.rig import Browser
 
+TARGET = 1.4  # times S
 
-def measure_polls(figures, rig, slurm, ids, s):
-    figures.add("The first poll", rig.first_poll()[0], "s", 15 * s)
-    assert f"All {JOBS:,}" in Browser(rig).text(DEFAULT_PAGES["all"])
-    polls = [rig.poll_after(lambda: change_two_percent(slurm, ids)) for _ in range(3)]
-    latest = "SELECT max(changed_at) FROM active_queueentry"
-    written = rig.query(f"SELECT count(*) FROM active_queueentry WHERE changed_at = ({latest})")
-    assert written == [(JOBS // 50,)]
-    seconds, memory, lock = zip(*polls, strict=True)
-    figures.add("A poll with 2% changed", statistics.median(seconds), "s", 3 * s)
-    figures.add("  the worker's peak memory", max(memory), "MB", 300e6)
-    figures.add("  the longest write lock", max(lock), "ms", 0.5)
+
+def measure_first_poll(figures, rig, s):
+    """The clock starts with the portal's processes, and stops when a page counts every job."""
+    browser, everyone = Browser(rig), DEFAULT_PAGES["all"]
+    rig.wait_for_first_poll()
+    assert f"All {JOBS:,}" in browser.text(everyone)
+    seconds = time.time() - rig.started_at
+    figures.add("From the portal's start until the last job is listed", seconds, "s", 5 * s)
+    figures.add("  the poll itself", rig.status("poll_duration"), "s")
+
+
+def measure_polls(figures, rig, slurm, ids, s, beside=""):
+    rig.poll_after(lambda: None)  # A process parses every line in its second poll, too.
+    kinds = {
+        "2%": (change_two_percent, JOBS // 50),
+        f"{JOBS // 50:,} arrays": (change_arrays, 2 * JOBS // 50),  # each range, and its batch
+    }
+    for name, (change, entries) in kinds.items():
+        polls = []
+        for _ in range(5):
+            polls.append(rig.poll_after(lambda change=change: change(slurm, ids)))
+        began = "SELECT polled_at FROM clusters_clusterstatus WHERE cluster = 'oakley'"
+        written = f"SELECT count(*) FROM active_queueentry WHERE changed_at >= ({began})"
+        assert rig.query(f"{written} AND is_active") == [(entries,)]
+        seconds, memory, lock = zip(*polls, strict=True)
+        title = f"A poll with {name} changed{beside}"
+        figures.add(title, statistics.median(seconds), "s", TARGET * s)
+        figures.add("  the worker's peak memory", max(memory), "MB", 300e6)
+        figures.add("  the longest write lock", max(lock), "ms", 0.5)
+
+
+class Replay:
+    """Writes listings of any length from the rows of the real queue, for the rig's `squeue`."""
+
+    def __init__(self, slurm):
+        table = squeue.listing_table()
+        layout = re.sub(r":[~^]\w+", ":\t", table.format_argument)
+        listing = ("squeue", "--noheader", "--noconvert", layout)
+        lines = slurm.run("root", "env", "SLURM_TIME_FORMAT=%s", *listing).split("\t\n")[:-1]
+        self._rows = [re.sub("^[0-9]+", "", line) for line in lines]
+
+    def write(self, directory, length):
+        """One job in fifty has another name each time."""
+        mark = next(changes)
+        with (directory / "replay").open("w") as file:
+            for number, row in enumerate(islice(cycle(self._rows), length), 1):
+                file.write(f"{number}{row}{mark if number % 50 == 1 else ''}\n")
+
+
+def measure_replayed_polls(figures, rig, replay, length):
+    _, first_memory, _ = rig.poll_after(lambda: replay.write(rig.bin, length))
+    rig.poll_after(lambda: None)
+    times, memory = [], []
+    for _ in range(3):
+        memory.append(rig.poll_after(lambda: replay.write(rig.bin, length))[1])
+        times.append(rig.seconds_after_listing())
+    figures.add(f"{length:,}: a poll after its listing is read", statistics.median(times), "s", 4)
+    figures.add("  the worker's peak memory", max(memory), "MB", 400e6)
+    figures.add("  the same when nine tenths of the jobs were new", first_memory, "MB")

@@ -34,9 +34,9 @@ WRAPPER = r"""#!/bin/bash
 here=${0%/*} program=${0##*/}
 echo "$program" >>"$here/calls"
 if [[ $program == squeue && $* == *--states=all* && $* != *--jobs* ]]; then
-    [[ -e $here/open ]] || exit 0
-    if [[ -e $here/replay && $* =~ JobArrayID:([^,]*).*,Name:([^\ ]*) ]]; then
-        LC_ALL=C exec sed "s/\t/${BASH_REMATCH[1]}/g; s/$/${BASH_REMATCH[2]}/" "$here/replay"
+    if [[ -e $here/replay && $* =~ WorkDir:([^,]*),Name:([^\ ]*) ]]; then
+        LC_ALL=C sed "s/\t/${BASH_REMATCH[1]}/g; s/$/${BASH_REMATCH[2]}/" "$here/replay"
+        exec date +%s.%N >"$here/listed_at"
     fi
 fi
 exec /usr/bin/$program "$@"
@@ -85,16 +85,15 @@ class Browser:
 
 
 class Rig:
-    """Its queue is empty until `first_poll`."""
-
     def __init__(self, directory):
         self.bin = directory
-        self.bin.mkdir(mode=0o755)
+        self.bin.mkdir(mode=0o755, exist_ok=True)
         for program in PROGRAMS:
             (self.bin / program).write_text(WRAPPER)
             (self.bin / program).chmod(0o755)
-        (self.bin / "calls").touch()
-        (self.bin / "calls").chmod(0o666)
+        for name in ("calls", "listed_at"):
+            (self.bin / name).touch()
+            (self.bin / name).chmod(0o666)
 
     def commands(self):
         return Counter((self.bin / "calls").read_text().split())
@@ -152,9 +151,14 @@ class Rig:
         peak = max(int(re.search(r"VmHWM:\s*(\d+)", each)[1]) * 1024 for each in statuses)
         return self.status("poll_duration"), peak, longest
 
-    def first_poll(self):
-        self.wait_until_idle()
-        return self.poll_after((self.bin / "open").touch)
+    def wait_for_first_poll(self):
+        wait_for(lambda: self.status("polled_at"), 1800)
+
+    def seconds_after_listing(self):
+        """How long the last poll went on after a replayed listing had ended."""
+        began = datetime.fromisoformat(str(self.status("polled_at")))
+        ended = began.replace(tzinfo=began.tzinfo or UTC).timestamp() + self.status("poll_duration")
+        return ended - float((self.bin / "listed_at").read_text())
 
     def run_in_portal(self, script, **variables):
         code = f"{''.join(f'{name} = {value!r};' for name, value in variables.items())}"
@@ -175,6 +179,7 @@ class PersonalRig(Rig):
         config = f'{slurm.config("oakley", "Oakley", poll_seconds=POLL_SECONDS)}bin = "{self.bin}"'
         self._portal = portal = Portal(root, config=config).start()
         stack.callback(portal.stop)
+        self.started_at = portal.started_at
         self.address, self.credentials = portal.address, {}
         self.env = portal.env | {
             "JOBDECK_DATA_DIR": str(portal.data),
@@ -225,6 +230,7 @@ class SiteRig(Rig):
         slurm.cancel_all = lambda: None  # the next portal needs the jobs too
         site = Site(root, slurm, postgres, sign_in="header", clusters=clusters, workers=1)
         self._site = stack.enter_context(site).start()
+        self.started_at = site.started_at
         self.most_connections = stack.enter_context(measuring_connections(site))
         self.address, self.env, self.trust = site.address, site.env, site.nginx.trust
         self._database = stack.enter_context(

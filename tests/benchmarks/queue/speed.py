@@ -8,15 +8,19 @@ import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from itertools import cycle, islice
+from functools import partial
 
 import pytest
 
-from scheduler.adapters.slurm.listing.squeue import COLUMNS
 from tests.benchmarks.queue.history import measure_long_lists
-from tests.benchmarks.queue.long_queue import DEFAULT_PAGES, JOBS, change_two_percent, changes
+from tests.benchmarks.queue.long_queue import DEFAULT_PAGES, JOBS
 from tests.benchmarks.queue.pages import first_visit, measure_pages
-from tests.benchmarks.queue.polls import measure_polls
+from tests.benchmarks.queue.polls import (
+    Replay,
+    measure_first_poll,
+    measure_polls,
+    measure_replayed_polls,
+)
 from tests.benchmarks.queue.rig import Browser, Figures, PersonalRig, SiteRig
 from tests.benchmarks.queue.viewers import measure_crowd
 
@@ -30,6 +34,7 @@ FIFTEEN += ",TimeLimit,SubmitTime,StartTime,WorkDir"
 def ids(slurm):
     def load(user):
         submit = f"sbatch --hold -A {ACCOUNTS[user]} -J run-$i -o /dev/null --wrap true"
+        submit = f"array=; ((i % 50)) || array=--array=1-10; {submit} $array"
         for _ in range(JOBS // len(ACCOUNTS) // 500):
             slurm.run(user, "bash", "-ec", f"for i in $(seq 500); do {submit}; done")
 
@@ -45,14 +50,22 @@ def ids(slurm):
     return found
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
-def rig(request, ids, slurm, tmp_path):
+@pytest.fixture
+def programs(slurm):
+    """The directory of the rig's wrappers for Slurm's programs."""
     directory = slurm.directory / f"bin-{time.monotonic_ns()}"
+    directory.mkdir(mode=0o755)
+    return directory
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def start_rig(request, ids, slurm, programs, tmp_path):
     with ExitStack() as stack:
         if request.param == "sqlite":
-            yield PersonalRig(stack, tmp_path, directory, slurm)
+            yield partial(PersonalRig, stack, tmp_path, programs, slurm)
         else:
-            yield SiteRig(stack, tmp_path, directory, slurm, request.getfixturevalue("postgres"))
+            postgres = request.getfixturevalue("postgres")
+            yield partial(SiteRig, stack, tmp_path, programs, slurm, postgres)
 
 
 def time_listing(slurm):
@@ -65,10 +78,11 @@ def time_listing(slurm):
     return statistics.median(durations)
 
 
-def test_real_queue(rig, slurm, ids, open_page):
+def test_real_queue(start_rig, slurm, ids, open_page):
+    s, rig = time_listing(slurm), start_rig()
     figures = Figures(f"{JOBS:,} jobs on {rig.title}", is_judged=JOBS >= JUDGED_FROM)
-    s = time_listing(slurm)
     figures.add("S", s, "s")
+    measure_first_poll(figures, rig, s)
     measure_polls(figures, rig, slurm, ids, s)
     with rig.no_polls():
         measure_pages(figures, rig, s)
@@ -77,45 +91,29 @@ def test_real_queue(rig, slurm, ids, open_page):
     assert not re.search(r"plotly|/ace\b", addresses)
     measure_crowd(figures, rig, slurm, ids)
     measure_long_lists(figures, rig, s)
-    polls = [rig.poll_after(lambda: change_two_percent(slurm, ids)) for _ in range(3)]
-    seconds = statistics.median(each[0] for each in polls)
-    figures.add("A poll with 2% changed, beside that History", seconds, "s", 3 * s)
+    measure_polls(figures, rig, slurm, ids, time_listing(slurm), ", beside that History")
     if isinstance(rig, SiteRig):
         figures.add("The most database connections of a process", rig.most_connections(), "", 10)
     assert not figures.missed
 
 
-def test_replayed_queue_ten_times_as_long(rig, slurm):
+def test_replayed_queue_ten_times_as_long(start_rig, slurm, programs):
+    replay = Replay(slurm)
+    replay.write(programs, JOBS)
+    rig = start_rig()
     figures = Figures(
         f"A replayed listing of {JOBS:,} and {10 * JOBS:,} jobs on {rig.title}",
         is_judged=JOBS >= JUDGED_FROM,
     )
-    layout = "--Format=" + ",".join(f"{name}:\t" for name in COLUMNS)
-    real = slurm.run("root", "env", "SLURM_TIME_FORMAT=%s", "squeue", "-h", "--noconvert", layout)
-    rows = [line.removesuffix("\t").partition("\t")[2] for line in real.splitlines()]
 
-    def replay(length):
-        mark = next(changes)
-        with (rig.bin / "replay").open("w") as file:
-            for number, row in enumerate(islice(cycle(rows), length), 1):
-                file.write(f"{number}\t{row}{mark if number % 50 == 0 else ''}\n")
-
-    def measure(length, limits):
-        rig.poll_after(lambda: replay(length))
-        polls = [rig.poll_after(lambda: replay(length)) for _ in range(3)]
-        times, memory, _ = zip(*polls, strict=True)
-        print(f"      polls: {', '.join(f'{each:.2f}' for each in times)} s")
-        seconds = statistics.median(times)
-        found = {"poll": (seconds, "s", 10), "worker's memory": (max(memory), "MB", 10)}
+    def slowest_page(length):
         with rig.no_polls():
             browser = Browser(rig)
             assert f"All {length:,}" in browser.text(DEFAULT_PAGES["all"])
-            found |= {name: (browser.median(path), "ms", 3) for name, path in DEFAULT_PAGES.items()}
-            for name, (value, unit, _) in found.items():
-                figures.add(f"{length:,}: {name}", value, unit, limits.get(name))
-        return {name: value * growth for name, (value, _, growth) in found.items()}
+            return max(map(browser.median, DEFAULT_PAGES.values()))
 
-    replay(JOBS)
-    rig.first_poll()
-    measure(10 * JOBS, measure(JOBS, {}))
+    rig.wait_for_first_poll()
+    figures.add(f"{JOBS:,}: the slowest default page", before := slowest_page(JOBS), "ms")
+    measure_replayed_polls(figures, rig, replay, 10 * JOBS)
+    figures.add("  the slowest default page", slowest_page(10 * JOBS), "ms", 3 * before)
     assert not figures.missed

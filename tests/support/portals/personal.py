@@ -5,6 +5,7 @@ import re
 import signal
 import sqlite3
 import ssl
+import time
 from contextlib import ExitStack, closing
 
 import httpx
@@ -100,6 +101,7 @@ class Portal:
             self.data.mkdir(mode=0o700)
             (self.data / "jobdeck.sqlite3").write_bytes(migrated_database())
         serve = [JOBDECK, "serve", "--no-browser", "--port", str(self.port), *self._options]
+        self.started_at = time.time()
         with self._log.open("w") as log:
             self.process = start_jobdeck(
                 [*self._wrapper, *serve, *self._arguments],

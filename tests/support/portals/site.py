@@ -6,6 +6,7 @@ The portal's processes cannot see the users' home directories, as on a machine o
 import os
 import re
 import secrets
+import time
 from contextlib import ExitStack
 
 import httpx
@@ -123,6 +124,7 @@ class Site(ExitStack):
         passwords = PASSWORDS | {"root": "root-password"} if self._sign_in == "header" else None
         self.nginx = self.enter_context(Nginx(root, port, self.web_port, self._prefix, passwords))
 
+        self.started_at = time.time()
         # All at once on an empty database, as a first `docker compose up` starts them.
         self.web = self._launch("web", "web", "--port", self.web_port)
         self.workers = [

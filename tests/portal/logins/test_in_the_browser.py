@@ -45,7 +45,7 @@ def test_new_host_password_and_code_then_a_new_code_after_a_break(client_machine
 
     job = portal.api.new_job("true", cluster="oakley")
     page.goto(f"{portal.address}/jobs/{job['id']}/files/")
-    page.locator("#editor").click()
+    page.locator("#editor.ace_editor").click()
     page.keyboard.press("Control+a")
     page.keyboard.insert_text("echo typed before the break")
     sshd.drop_connections()

@@ -84,7 +84,7 @@ def test_three_people_at_once_each_run_a_job_as_themselves(site, sign_in):
         page.get_by_label("Name").fill(f"{name}'s own")
         page.get_by_role("button", name="Create New Job").click()
         page.get_by_role("link", name="Edit Files").click()
-        page.locator("#editor").click()
+        page.locator("#editor.ace_editor").click()
         page.keyboard.press("Control+a")
         page.keyboard.insert_text('#!/bin/bash\necho "I am $(id -un) of $(id -gn)"\n')
         page.keyboard.press("Control+s")

@@ -1,6 +1,7 @@
 """Sends orders to HTCondor as constraints, and reads the result that it gives for each job."""
 
 import re
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from scheduler.model.controls import Control, Order, Refusal, Refusals
 from scheduler.model.errors import Unreachable
 
 LOW_PRIORITY = -20
+VACATE_AGAIN_AFTER_SECONDS = (0.2, 0.5, 1, 2, 4)
 # A constraint is one argument, and a range takes ten times the room of another id.
 IDS_AT_ONCE, RANGES_AT_ONCE = 2000, 200
 LISTS_AT_ONCE = 10  # ids such as 12.[4-6,9], each of which may have hundreds of parts
@@ -177,9 +179,7 @@ def _apply(
     if control is Control.LOWER_PRIORITY:
         _lower(client, ids)
         return _unanswered(client, control, rule, ids)
-    if control is Control.REQUEUE:
-        _act(client, TABLE.rules[Control.RESUME], ids)  # a suspended job is not vacated
-    results = _act(client, rule, ids)
+    results = _vacate(client, ids) if control is Control.REQUEUE else _act(client, rule, ids)
     if control is Control.STOP:
         _keep_factories_stopped(client, ids)
 
@@ -212,6 +212,23 @@ def _act(
         job = f"{cluster}.{process}" if process else cluster
         for scope in (job, cluster):
             results[scope].setdefault(int(result), job)
+    return results
+
+
+def _vacate(client: Client, ids: Sequence[str]) -> Mapping[str, Mapping[int, str]]:
+    """Vacate the jobs, and return the results as `_act` does.
+
+    A suspended job is not vacated, so it is continued first. The schedd may still count it as
+    suspended until its node has answered.
+    """
+    continued = _act(client, TABLE.rules[Control.RESUME], ids)
+    results = dict(_act(client, TABLE.rules[Control.REQUEUE], ids))
+    for seconds in VACATE_AGAIN_AFTER_SECONDS:
+        resumed = (each for each in ids if SUCCESS in continued.get(_scope(each), {}))
+        if not (late := [each for each in resumed if _scope(each) not in results]):
+            break
+        time.sleep(seconds)
+        results |= _act(client, TABLE.rules[Control.REQUEUE], late)
     return results
 
 

@@ -19,6 +19,7 @@ from scheduler.model.obstacles import Obstacle
 from scheduler.model.requests import JobOptions, Submission
 from tests.support.adapters.capabilities import interactive_line
 from tests.support.adapters.chosen_tasks import chosen
+from tests.support.adapters.transcript import Transcript
 
 JOB = {"ClusterId": 12, "ProcId": 0, "Owner": "ada", "JobStatus": 1}
 TASKS = [
@@ -159,3 +160,15 @@ def test_interactive_command_is_quoted():
     assert interactive_line(HTCondorAdapter, JobOptions(cores=2, account="Lab")) == (
         "condor_submit -interactive -append request_cpus=2 -append '+ProjectName=\"Lab\"'"
     )
+
+
+def test_suspended_job_is_vacated_though_the_schedd_learns_late_that_it_goes_on():
+    done, nothing = "ActionResult = 1\njob_7_0 = 1\n", "ActionResult = 0\n"
+    transcript = Transcript()
+    transcript.expect("condor_continue", done)
+    transcript.expect("condor_vacate_job", nothing)
+    transcript.expect("condor_vacate_job", done)
+    adapter = HTCondorAdapter(transcript.run, Installation())
+
+    assert adapter.control(Order(Control.REQUEUE), ["7.0"]) == {}
+    transcript.assert_finished()

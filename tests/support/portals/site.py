@@ -100,7 +100,7 @@ class Site(ExitStack):
         self._sign_in, self._prefix, self._asks, self._changes = sign_in, prefix, asks, env or {}
         self._apis, self._apps_host = {}, apps_host
 
-    def start(self):
+    def start(self, *, migrate_first=False):
         root, port, redis_port = self.root, free_port(), free_port()
         self.address = f"https://127.0.0.1:{port}{self._prefix}"
         self.web_port = free_port()
@@ -124,8 +124,10 @@ class Site(ExitStack):
         passwords = PASSWORDS | {"root": "root-password"} if self._sign_in == "header" else None
         self.nginx = self.enter_context(Nginx(root, port, self.web_port, self._prefix, passwords))
 
+        if migrate_first:
+            assert self.command("manage", "migrate").returncode == 0
         self.started_at = time.time()
-        # All at once on an empty database, as a first `docker compose up` starts them.
+        # All at once, and usually on an empty database, as a first `docker compose up` starts them.
         self.web = self._launch("web", "web", "--port", self.web_port)
         self.workers = [
             self._launch(f"worker{number}", "worker") for number in range(1, self._worker_count + 1)

@@ -1,13 +1,13 @@
-"""The Celery tasks of Active Jobs. Each calls one service, within its user's limit."""
+"""The Celery tasks of Active Jobs. Each calls one service, in its user's turn."""
 
 from celery import shared_task
 
 from jobs.active.actions import operation_worker
 from jobs.active.models import Operation
-from jobs.background.limits import UserLimit
 from jobs.background.sending import Task
+from jobs.background.task_queues import TaskQueue
 
-OPERATIONS = UserLimit(2)
+OPERATIONS = TaskQueue(per_user=2, for_busy_users=4)
 
 
 @shared_task(name=Task.PERFORM_OPERATION.value)

@@ -1,106 +1,209 @@
-"""Limits on how many of a process's threads one user can occupy on one cluster.
+"""The fair queue, which shares a process's threads between its users.
 
-A thread that talks to a cluster is occupied for as long as the cluster hangs. Without a limit, one
-user's requests could take every thread. Work that is past the limit never waits in a thread: a web
-request is refused, and a task is put in a list.
+Work waits without a thread, and the user who has lately used threads least goes next. Users who
+have used them much are *busy*, and share only a few, so that they leave CPU time for the others.
+
+Work that has lasted a while is *slow*. It most likely waits for a cluster, which costs nothing, so
+it no longer counts against anyone but its own user.
 """
 
-import logging
+import math
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Hashable
+from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
 
-from celery import current_task
-from django.db import close_old_connections
+from jobs.background import threads
 
-logger = logging.getLogger(__name__)
+T = TypeVar("T")
 
-SLOW_SECONDS = 5
-
-Call = tuple[str, tuple[int | str, ...]]  # a task's name and arguments
-Work = Callable[[], None]
-
-_lock = threading.RLock()
-_waiting_calls: set[Call] = set()
+# These two limit the work that is not slow.
+QUICK_AT_ONCE = 16
+QUICK_AT_ONCE_PER_USER = 4
+BUSY_AFTER_SECONDS = 1.0
+MEMORY_SECONDS = 15.0  # The use of a thread counts less and less, at this time constant.
+# Each turn is charged this much at its start, so that threads that are free together go to
+# different users.
+TURN_SECONDS = 0.01
 
 
 @dataclass(eq=False)
-class Slot:
-    """One thread's place within a limit."""
+class _Share:
+    """One user's work in a queue."""
 
     owner: Hashable
-    taken_at: float = field(default_factory=time.monotonic)
+    counted_at: float
+    used_seconds: float = 0
+    running: int = 0
+    waiting: deque["_Turn"] = field(default_factory=deque)
+
+    def count_use(self, now: float) -> float:
+        """Bring `used_seconds` up to date, as is needed before `running` changes."""
+        kept = math.exp((self.counted_at - now) / MEMORY_SECONDS)
+        self.used_seconds = kept * self.used_seconds + (1 - kept) * MEMORY_SECONDS * self.running
+        self.counted_at = now
+        return self.used_seconds
 
 
-class UserLimit:
-    """A limit for one kind of work. Each owner, usually a user with a cluster, counts by itself.
+@dataclass(eq=False, slots=True)
+class _Turn:
+    share: _Share
+    begin: Callable[["_Turn"], object]  # This must not block.
 
-    With `slow_at_once`, an owner gets no more slots while that many of theirs are slow.
+
+class _Current(threading.local):
+    queue: "FairQueue | None" = None
+    turn: _Turn
+
+
+_current = _Current()
+
+
+class FairQueue:
+    """The queue for one kind of work. Each owner, usually a user with a cluster, counts by itself.
+
+    One owner has at most `per_user` threads, and all together `max_threads`. A busy owner's work
+    waits while others have `for_busy_users` threads that are not slow.
+
+    An owner who has no work left starts afresh, unless the queue `remembers_idle_users`. That is
+    for clients who send each request only when the last has been answered.
     """
 
-    def __init__(self, at_once: int, *, slow_at_once: int | None = None) -> None:
-        self.at_once = at_once
-        self.slow_at_once = slow_at_once or at_once
-        self._slots: dict[Hashable, set[Slot]] = {}
-        self._waiting: dict[Hashable, dict[Call, Work]] = {}
+    def __init__(
+        self,
+        per_user: int,
+        *,
+        for_busy_users: int | None = None,
+        slow_seconds: float = 1,
+        max_threads: int = 512,
+        remembers_idle_users: bool = False,
+    ) -> None:
+        self.per_user = per_user
+        self.for_busy_users = for_busy_users or per_user
+        self.slow_seconds = slow_seconds
+        self.max_threads = max_threads
+        self.remembers_idle_users = remembers_idle_users
 
-    def take(self, owner: Hashable) -> Slot | None:
-        """Return a slot, which must be released, or None if the owner is at the limit."""
-        with _lock:
-            slots = self._slots.setdefault(owner, set())
-            slow = [each for each in slots if time.monotonic() - each.taken_at > SLOW_SECONDS]
-            if len(slots) >= self.at_once or len(slow) >= self.slow_at_once:
-                return None
-            slots.add(slot := Slot(owner))
-            return slot
+        self._lock = threading.Lock()
+        self._shares: dict[Hashable, _Share] = {}
+        self._waiting: dict[Hashable, _Share] = {}  # These shares have work that waits.
+        self._began_at: dict[_Turn, float] = {}  # These turns are running. The last is the newest.
+        self._timer: threading.Timer | None = None
+        self._tidied_at = time.monotonic()
 
-    def release(self, slot: Slot) -> None:
-        with _lock:
-            self._slots[slot.owner].remove(slot)
-            if not self._slots[slot.owner]:
-                del self._slots[slot.owner]
+    def submit(self, owner: Hashable, work: Callable[[], T]) -> Future[T]:
+        """Have a thread do the work in the owner's turn, after the owner's earlier work."""
+        future: Future[T] = Future()
 
-    def count_taken(self, owner: Hashable) -> int:
-        with _lock:
-            return len(self._slots.get(owner, ()))
+        def run(turn: _Turn) -> None:
+            _current.queue, _current.turn = self, turn
+            try:
+                if future.set_running_or_notify_cancel():
+                    future.set_result(work())
+            except BaseException as problem:
+                future.set_exception(problem)
+            finally:
+                self._end(_current.turn)
+                del _current.queue, _current.turn
 
-    def run_task(self, owner: Hashable | None, work: Work) -> None:
-        """Do the present Celery task's work. An owner of None means that its row has gone."""
-        if owner is not None:
-            self.run(owner, (current_task.name, tuple(current_task.request.args or ())), work)
+        with self._lock:
+            if owner not in self._shares:
+                self._shares[owner] = _Share(owner, time.monotonic())
+            share = self._waiting[owner] = self._shares[owner]
+            share.waiting.append(_Turn(share, lambda turn: threads.start(partial(run, turn))))
+            if len(share.waiting) == 1 or not self._began_at:
+                self._begin_turns()
+        return future
 
-    def run(self, owner: Hashable, call: Call, work: Work) -> None:
-        """Do the work now, or leave it to the next of the owner's threads that finishes.
+    def _end(self, turn: _Turn, next_turn: _Turn | None = None) -> None:
+        with self._lock:
+            share = turn.share
+            del self._began_at[turn]
+            share.count_use(time.monotonic())
+            share.running -= 1
+            if next_turn:
+                share.waiting.append(next_turn)
+                self._waiting[share.owner] = share
+            self._forget_idle(share)
+            self._begin_turns()
 
-        Work waits only in this process. If the process dies, recovery sends the task again.
-        """
-        with _lock:
-            if (slot := self.take(owner)) is None:
-                self._waiting.setdefault(owner, {})[call] = work
-                _waiting_calls.add(call)
+    def _forget_idle(self, share: _Share) -> None:
+        now = time.monotonic()
+        if not self.remembers_idle_users:
+            if not (share.running or share.waiting):
+                del self._shares[share.owner]
+        elif now - self._tidied_at > MEMORY_SECONDS:
+            self._tidied_at = now
+            self._shares = {
+                owner: each
+                for owner, each in self._shares.items()
+                if each.running or each.waiting or each.count_use(now) > TURN_SECONDS
+            }
+
+    def _begin_turns(self) -> None:
+        while self._waiting and len(self._began_at) < self.max_threads:
+            now = time.monotonic()
+            quick = self._quick_turns(now)
+            share = self._next_share(quick, now)
+            if share is None:
+                if quick and not self._timer:
+                    becomes_slow_at = self._began_at[quick[-1]] + self.slow_seconds
+                    self._timer = threading.Timer(becomes_slow_at - now, self._look_again)
+                    self._timer.daemon = True
+                    self._timer.start()
                 return
-        try:
-            work()
-        finally:
-            while next_work := self._next_or_release(slot):
-                try:
-                    close_old_connections()
-                    next_work()
-                except Exception:
-                    logger.exception("A task that had waited for its turn failed")
+            turn = share.waiting[0]
+            turn.begin(turn)
+            share.waiting.popleft()
+            if not share.waiting:
+                del self._waiting[share.owner]
+            share.running += 1
+            share.used_seconds += TURN_SECONDS
+            self._began_at[turn] = now
 
-    def _next_or_release(self, slot: Slot) -> Work | None:
-        with _lock:
-            if waiting := self._waiting.get(slot.owner):
-                call = next(iter(waiting))
-                _waiting_calls.discard(call)
-                return waiting.pop(call)
-            self._waiting.pop(slot.owner, None)
-            self.release(slot)
+    def _look_again(self) -> None:
+        with self._lock:
+            self._timer = None
+            self._begin_turns()
+
+    def _quick_turns(self, now: float) -> list[_Turn]:
+        """Return the running turns that are not slow, with the newest first."""
+        quick = []
+        for turn, began_at in reversed(self._began_at.items()):
+            if now - began_at >= self.slow_seconds:
+                break
+            quick.append(turn)
+        return quick
+
+    def _next_share(self, quick: list[_Turn], now: float) -> _Share | None:
+        """Return whose turn it is, or None if that turn cannot begin yet."""
+        if len(quick) >= QUICK_AT_ONCE:
             return None
+        quick_shares = [turn.share for turn in quick]
+        # Half the threads are kept for those who have none.
+        per_user = self.per_user if len(self._began_at) < self.max_threads / 2 else 1
+        ready = (
+            each
+            for each in self._waiting.values()
+            if each.running < per_user and quick_shares.count(each) < QUICK_AT_ONCE_PER_USER
+        )
+        share = min(ready, key=lambda each: each.count_use(now), default=None)
+        if share is None or share.used_seconds < BUSY_AFTER_SECONDS:
+            return share
+        return share if len(quick) - quick_shares.count(share) < self.for_busy_users else None
 
 
-def is_waiting(call: Call) -> bool:
-    """Tell whether this call already waits in this process, so that it need not be sent again."""
-    return call in _waiting_calls
+def pass_turn() -> None:
+    """Let other users' work go first, and wait for the next turn. Call it outside a transaction.
+
+    Long work that uses the CPU calls this between its steps, so that it is not taken for slow.
+    """
+    if queue := _current.queue:
+        has_begun = threading.Event()
+        turn, _current.turn = _current.turn, _Turn(_current.turn.share, lambda _: has_begun.set())
+        queue._end(turn, _current.turn)
+        has_begun.wait()

@@ -3,12 +3,14 @@
 Services send a task by its name, because the `tasks.py` that defines it imports those services.
 """
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 from celery import current_app
 from django.db import transaction
 
-from jobs.background import limits
+from jobs.background.task_queues import is_waiting
+from scheduler.chunks import in_chunks
 
 
 class Task(StrEnum):
@@ -57,7 +59,21 @@ def enqueue(task: Task, *arguments: int | str) -> None:
     """
 
     def send() -> None:
-        if not limits.is_waiting((task, arguments)):
+        if not is_waiting((task, arguments)):
             current_app.signature(task.value, args=arguments).delay()
+
+    transaction.on_commit(send, robust=True)
+
+
+def enqueue_each(task: Task, keys: Iterable[int]) -> None:
+    """Do as `enqueue` does for each key, in few messages. The task must take many keys.
+
+    The broker delivers in order, so a message for each of a thousand keys would delay other users.
+    """
+    wanted = sorted(keys)
+
+    def send() -> None:
+        for some in in_chunks([key for key in wanted if not is_waiting((task, (key,)))]):
+            current_app.signature(task.value, args=tuple(some)).delay()
 
     transaction.on_commit(send, robust=True)

@@ -1,9 +1,11 @@
-"""The Celery tasks of My Jobs. Each calls one service, within its user's limit."""
+"""The Celery tasks of My Jobs. Each calls one service, in its user's turn."""
+
+from collections.abc import Iterable
 
 from celery import shared_task
 
-from jobs.background.limits import UserLimit
 from jobs.background.sending import Task
+from jobs.background.task_queues import TaskQueue
 from jobs.clusters.models import UnfinishedWrite
 from jobs.composer import notifications
 from jobs.composer.chains import dependencies
@@ -17,26 +19,26 @@ from jobs.composer.projects import disk_use
 from jobs.composer.provenance import produced_files
 from jobs.composer.runs import exit_codes, submit_worker
 
-SUBMITS = UserLimit(3)
-DELETIONS = UserLimit(1)
-LEFTOVERS = UserLimit(1)
-LOG_RECORDS = UserLimit(1)
-MARKERS = UserLimit(2)
-RERUNS = UserLimit(1)
-EXIT_CODES = UserLimit(1)
-IMPORTS = UserLimit(1)
-MEASUREMENTS = UserLimit(1)
+SUBMITS = TaskQueue(per_user=3)
+DELETIONS = TaskQueue(per_user=1)
+LEFTOVERS = TaskQueue(per_user=1)
+LOG_RECORDS = TaskQueue(per_user=1)
+MARKERS = TaskQueue(per_user=2)
+RERUNS = TaskQueue(per_user=1)
+EXIT_CODES = TaskQueue(per_user=1)
+IMPORTS = TaskQueue(per_user=1)
+MEASUREMENTS = TaskQueue(per_user=1)
 
 
 @shared_task(name=Task.SUBMIT_RUN.value)
-def submit_run(run_id: int) -> None:
-    SUBMITS.run_task(_owner_of_run(run_id), lambda: submit_worker.perform(run_id))
+def submit_run(*run_ids: int) -> None:
+    SUBMITS.run_each(submit_worker.perform, _with_owners(run_ids))
 
 
 @shared_task(name=Task.FINISH_DELETION.value)
-def finish_deletion(job_id: int) -> None:
-    owner = Job.objects.filter(pk=job_id).values_list("owner", "cluster").first()
-    DELETIONS.run_task(owner, lambda: deletion.finish(job_id))
+def finish_deletion(*job_ids: int) -> None:
+    jobs = Job.objects.filter(pk__in=job_ids).order_by("pk")
+    DELETIONS.run_each(deletion.finish, jobs.values_list("pk", "owner", "cluster"))
 
 
 @shared_task(name=Task.REMOVE_LEFTOVER.value)
@@ -46,27 +48,27 @@ def remove_leftover(write_id: int) -> None:
 
 
 @shared_task(name=Task.RECORD_LOGS.value)
-def record_logs(run_id: int) -> None:
-    def record() -> None:
+def record_logs(*run_ids: int) -> None:
+    def record(run_id: int) -> None:
         log_records.record_end_of(run_id)
         produced_files.record_end_of(run_id)
 
-    LOG_RECORDS.run_task(_owner_of_run(run_id), record)
+    LOG_RECORDS.run_each(record, _with_owners(run_ids))
 
 
 @shared_task(name=Task.READ_MARKER.value)
-def read_marker(run_id: int) -> None:
-    MARKERS.run_task(_owner_of_run(run_id), lambda: reading.read(run_id))
+def read_marker(*run_ids: int) -> None:
+    MARKERS.run_each(reading.read, _with_owners(run_ids))
 
 
 @shared_task(name=Task.FOLLOW_RERUNS.value)
-def follow_reruns(run_id: int) -> None:
-    RERUNS.run_task(_owner_of_run(run_id), lambda: dependencies.follow_reruns(run_id))
+def follow_reruns(*run_ids: int) -> None:
+    RERUNS.run_each(dependencies.follow_reruns, _with_owners(run_ids))
 
 
 @shared_task(name=Task.COLLECT_EXIT_CODES.value)
-def collect_exit_codes(run_id: int) -> None:
-    EXIT_CODES.run_task(_owner_of_run(run_id), lambda: exit_codes.collect(run_id))
+def collect_exit_codes(*run_ids: int) -> None:
+    EXIT_CODES.run_each(exit_codes.collect, _with_owners(run_ids))
 
 
 @shared_task(name=Task.IMPORT_FROM_ONDEMAND.value)
@@ -85,5 +87,6 @@ def send_mails() -> None:
     notifications.send_mails()
 
 
-def _owner_of_run(run_id: int) -> tuple[int, str] | None:
-    return Run.objects.filter(pk=run_id).values_list("job__owner", "cluster").first()
+def _with_owners(run_ids: Iterable[int]) -> Iterable[tuple[int, int, str]]:
+    runs = Run.objects.filter(pk__in=run_ids).order_by("pk")
+    return runs.values_list("pk", "job__owner", "cluster")

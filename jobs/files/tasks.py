@@ -2,15 +2,16 @@
 
 from celery import shared_task
 
-from jobs.background.limits import UserLimit
 from jobs.background.sending import Task
+from jobs.background.task_queues import TaskQueue
 from jobs.files.file_tasks import worker
 from jobs.files.models import FileTask, Upload
 from jobs.files.transfers import uploads
 
-CHECKS = UserLimit(3)
+# A check mostly waits for its file task to end, so many can be under way.
+CHECKS = TaskQueue(per_user=3, for_busy_users=12)
 # A copy between clusters holds its thread, and a channel at each end, for as long as it lasts.
-COPIES_BETWEEN_CLUSTERS = UserLimit(1)
+COPIES_BETWEEN_CLUSTERS = TaskQueue(per_user=1)
 
 
 @shared_task(name=Task.ADVANCE_FILE_TASK.value)

@@ -2,12 +2,12 @@
 
 from celery import shared_task
 
-from jobs.background.limits import UserLimit
 from jobs.background.sending import Task
+from jobs.background.task_queues import TaskQueue
 from jobs.interactive.models import AppSession
 from jobs.interactive.sessions import checking, notices
 
-CHECKS = UserLimit(2)
+CHECKS = TaskQueue(per_user=2, for_busy_users=4)
 
 
 @shared_task(name=Task.CHECK_APP_SESSION.value)

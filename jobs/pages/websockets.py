@@ -4,9 +4,9 @@ All handlers of a process share one event loop, so whatever blocks must go throu
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
-from concurrent.futures import Executor, ThreadPoolExecutor
+from collections.abc import Awaitable, Callable, Hashable, Mapping
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any, TypeVar, TypeVarTuple
 
 from django.conf import settings
@@ -16,6 +16,7 @@ from django.http import HttpRequest, QueryDict
 from django.urls import reverse, set_script_prefix
 
 from jobs import auditing
+from jobs.background.limits import FairQueue
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -28,9 +29,11 @@ Send = Callable[[Message], Awaitable[None]]
 
 MAX_REASON_BYTES = 123
 CLOSE_WITHIN_SECONDS = 5
-THREADS = 16
 
-_threads = ThreadPoolExecutor(THREADS, "socket")
+# The router sets this for each connection. It tells clients apart before they are identified.
+current_client: ContextVar[Hashable] = ContextVar("current_client", default=None)
+
+_queue = FairQueue(per_user=16, slow_seconds=0.1)
 
 
 class Disconnected(Exception):
@@ -92,11 +95,11 @@ def socket_path(name: str, **arguments: object) -> str:
 
 async def in_thread(function: Callable[[*Arguments], T], *args: *Arguments) -> T:
     """Run blocking code, such as a query. It runs to its end even if the caller is cancelled."""
-    return await in_thread_of(_threads, function, *args)
+    return await in_thread_of(_queue, function, *args)
 
 
 async def in_thread_of(
-    threads: Executor, function: Callable[[*Arguments], T], *args: *Arguments
+    queue: FairQueue, function: Callable[[*Arguments], T], *args: *Arguments
 ) -> T:
     """Do as `in_thread` does, for work that must not wait behind other handlers' work."""
 
@@ -107,4 +110,4 @@ async def in_thread_of(
         finally:
             close_old_connections()
 
-    return await asyncio.get_running_loop().run_in_executor(threads, run)
+    return await asyncio.wrap_future(queue.submit(current_client.get(), run))

@@ -2,12 +2,12 @@
 
 from celery import shared_task
 
-from jobs.background.limits import UserLimit
 from jobs.background.sending import Task
+from jobs.background.task_queues import TaskQueue
 from jobs.software import search_worker
 from jobs.software.models import SoftwareSearch
 
-SEARCHES = UserLimit(1)
+SEARCHES = TaskQueue(per_user=1)
 
 
 @shared_task(name=Task.SEARCH_SOFTWARE.value)

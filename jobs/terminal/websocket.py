@@ -9,7 +9,6 @@ import asyncio
 import json
 import socket
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from weakref import WeakValueDictionary
 
@@ -20,7 +19,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from jobs import auditing
 from jobs.clusters.config import registry
 from jobs.clusters.connecting import connections
-from jobs.pages.websockets import Disconnected, WebSocket, in_thread, in_thread_of
+from jobs.pages.websockets import Disconnected, WebSocket, in_thread
 from jobs.terminal import audit_subjects, selectors, statuses
 from jobs.terminal.models import Terminal
 from scheduler import terminals
@@ -37,9 +36,8 @@ MAX_CELLS = 2000
 CHECK_ACCESS_SECONDS = 20.0
 STATUS_SECONDS = 0.2
 TURN_SECONDS = 30
-# Reaching a cluster that hangs takes a thread for long. So that has threads of its own, and each
-# user has one of them at a time for a login node.
-_connecting = ThreadPoolExecutor(32, thread_name_prefix="terminal-connect")
+# Reaching a cluster that hangs takes a thread for long. So a user's terminals on one login node
+# connect one at a time.
 _turns: WeakValueDictionary[tuple[int, str], asyncio.Lock] = WeakValueDictionary()
 
 
@@ -101,7 +99,7 @@ async def _connect(terminal: Terminal, transport: Transport) -> socket.socket:
     except TimeoutError:
         raise Unreachable(f"{terminal.short_node} does not answer.") from None
     try:
-        return await in_thread_of(_connecting, terminals.connect, transport, terminal.address)
+        return await in_thread(terminals.connect, transport, terminal.address)
     except Gone as gone:
         raise NotFound(await in_thread(statuses.record_gone, terminal, gone)) from None
     finally:

@@ -14,6 +14,7 @@ from celery.utils.dispatch import Signal
 from kombu.exceptions import OperationalError
 from psycopg_pool import PoolTimeout
 
+from jobs.background import task_queues
 from jobs.background.sending import Task
 from portal import startup
 from portal.workers import celery
@@ -31,7 +32,8 @@ def web(host: str, port: int, processes: int) -> None:
 
 def worker(heartbeat: Path | None) -> NoReturn:
     startup.migrate_when_database_is_up()
-    logging.getLogger("celery.app.trace").addFilter(_is_not_pool_timeout)
+    for logger in (logging.getLogger("celery.app.trace"), task_queues.logger):
+        logger.addFilter(_is_not_pool_timeout)
     _touch_on(signals.task_success, heartbeat)
     threads = celery.start_workers()
     with suppress(OperationalError):  # Redis may be down.

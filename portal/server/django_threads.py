@@ -7,7 +7,7 @@ neither notice a client that has gone nor a body that was cut off, so only its p
 import asyncio
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, cast
 from urllib.parse import unquote_to_bytes, urlsplit
 from wsgiref.util import FileWrapper
@@ -15,9 +15,11 @@ from wsgiref.util import FileWrapper
 from a2wsgi.wsgi import Body, build_environ
 from django.core.handlers.wsgi import WSGIHandler
 
-from jobs.pages.websockets import Message, Receive, Scope, Send
+from jobs.background.limits import FairQueue
+from jobs.pages.websockets import Message, Receive, Scope, Send, current_client
 
-THREADS = 48  # `thread_limits` decides how many of these one user can hold.
+THREADS_PER_CLIENT = 48  # `thread_limits` decides how many of these can wait for files.
+MAX_THREADS = 1024
 # A request body of up to this size is read before a thread is taken.
 SMALL_BODY_BYTES = 64 * 1024
 # A thread waits while this much of its response has not been sent.
@@ -41,7 +43,12 @@ def environ_of(scope: Scope, body: object) -> dict[str, Any]:
 class DjangoThreads:
     def __init__(self, django: WSGIHandler) -> None:
         self._django = django
-        self._threads = ThreadPoolExecutor(THREADS, "web")
+        # Changes have a queue of their own, so that a flood of them delays no page.
+        new_queue = partial(
+            FairQueue, THREADS_PER_CLIENT, max_threads=MAX_THREADS, remembers_idle_users=True
+        )
+        self._reads = new_queue(for_busy_users=4, slow_seconds=0.1)
+        self._changes = new_queue(for_busy_users=1, slow_seconds=0.25)
 
     async def serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = _RequestBody(scope, receive)
@@ -50,7 +57,9 @@ class DjangoThreads:
         loop = asyncio.get_running_loop()
         environ = environ_of(scope, Body(loop, cast(Any, request.next_part)))
         response = _Response(scope["method"])
-        work = loop.run_in_executor(self._threads, response.produce, self._django, environ)
+        queue = self._reads if scope["method"] in ("GET", "HEAD") else self._changes
+        produce = partial(response.produce, self._django, environ)
+        work = asyncio.wrap_future(queue.submit(current_client.get(), produce))
         try:
             await response.send(work, request, send)
         finally:

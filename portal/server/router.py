@@ -1,8 +1,12 @@
 """The ASGI application, which passes each connection to the code for its kind of traffic."""
 
-from django.core.handlers.wsgi import WSGIHandler
+from collections.abc import Hashable
 
-from jobs.pages.websockets import Receive, Scope, Send
+from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
+from django.http import parse_cookie
+
+from jobs.pages.websockets import Receive, Scope, Send, current_client
 from portal.server import request_checks, socket_connections, socket_probe
 from portal.server.apps import requests as app_requests
 from portal.server.django_threads import DjangoThreads
@@ -19,7 +23,9 @@ class Router:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             scope = request_checks.checked(scope)
-            if address := app_requests.address_of(scope):
+            address = app_requests.address_of(scope)
+            current_client.set(hash((address, _credentials(scope))))
+            if address:
                 await app_requests.serve(scope, address, receive, send)
             elif socket_probe.is_probe(scope):
                 await socket_probe.serve(scope, receive, send)
@@ -30,6 +36,13 @@ class Router:
                 await self._django.serve(scope, receive, send)
         except Refusal as refusal:
             await _refuse(scope, send, refusal)
+
+
+def _credentials(scope: Scope) -> Hashable:
+    """Return the request's token and session, unchecked, since a check would need a thread."""
+    headers = dict(scope["headers"])
+    cookies = parse_cookie(headers.get(b"cookie", b"").decode("latin-1"))
+    return headers.get(b"authorization"), cookies.get(settings.SESSION_COOKIE_NAME)
 
 
 async def _refuse(scope: Scope, send: Send, refusal: Refusal) -> None:

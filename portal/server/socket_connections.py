@@ -3,11 +3,11 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from django.contrib.auth.models import User
 
+from jobs.background.limits import FairQueue
 from jobs.pages import changes
 from jobs.pages.websockets import (
     Arguments,
@@ -31,15 +31,14 @@ INTERNAL_ERROR = 1011
 IDENTIFY_EVERY_SECONDS = 15.0
 # A socket is closed this long after the start of the last check that confirmed its user.
 CONFIRMED_FOR_SECONDS = 50.0
-THREADS = 8
 
-# The checks have threads of their own, so that handlers which wait for a cluster cannot delay them.
-_threads = ThreadPoolExecutor(THREADS, "identify")
+# The checks have a queue of their own, so that handlers which wait for a cluster cannot delay them.
+_checks = FairQueue(per_user=8, slow_seconds=0.1)
 
 
 async def identifying(check: Callable[[*Arguments], T], *args: *Arguments) -> T:
     """Run a blocking check of who is asking."""
-    return await in_thread_of(_threads, check, *args)
+    return await in_thread_of(_checks, check, *args)
 
 
 async def serve(scope: Scope, receive: Receive, send: Send) -> None:

@@ -11,8 +11,9 @@ from django.db import close_old_connections
 
 from jobs.background.sending import Task
 
-# Each queue has threads of its own, so that slow work in one never holds up another.
-THREADS = {"polls": 16, "actions": 16, "samples": 8, "queries": 8, "files": 16}
+# Each queue has threads of its own, so that slow work in one never holds up another. A task that
+# works for a user needs one only to hand that work to a `TaskQueue`.
+THREADS = {"polls": 16, "actions": 4, "samples": 8, "queries": 8, "files": 2}
 # A task that is not listed here goes to "actions".
 TASKS_BY_QUEUE = {
     "polls": (Task.TICK, Task.POLL, Task.RECOVER, Task.CLEAN_UP),

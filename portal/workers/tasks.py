@@ -10,8 +10,8 @@ from jobs.active.mirror import updating
 from jobs.active.models import ClusterQuery
 from jobs.active.queries import query_worker, topics
 from jobs.background import leases
-from jobs.background.limits import UserLimit
 from jobs.background.sending import Task, enqueue
+from jobs.background.task_queues import TaskQueue
 from jobs.clusters.config import registry
 from jobs.clusters.connecting import connections
 from jobs.clusters.polls import inventory, polling
@@ -37,7 +37,7 @@ from portal.accounts.audit import audit_log
 from portal.accounts.sign_in import throttling
 from portal.workers import recovery
 
-QUERIES = UserLimit(4)
+QUERIES = TaskQueue(per_user=4)
 QUERY_TOPICS = [*topics.ALL, backfill.PAST_JOBS, dry_run.DRY_RUN, *dag_queries.ALL]
 
 

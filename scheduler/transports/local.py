@@ -35,7 +35,7 @@ class LocalTransport(Transport):
         return self._ask_resident_program(command) or super().run(command)
 
     def run_script(self, script: str, timeout_seconds: float) -> Reply:
-        with subprocess.Popen(
+        process = subprocess.Popen(
             BASH,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -43,13 +43,15 @@ class LocalTransport(Transport):
             cwd="/",
             env=self._session_environment(),
             start_new_session=True,
-        ) as process:
-            try:
-                stdout, stderr = process.communicate(os.fsencode(script), timeout_seconds)
-            except subprocess.TimeoutExpired:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                raise _timed_out(timeout_seconds) from None
+        )
+        try:
+            stdout, stderr = process.communicate(os.fsencode(script), timeout_seconds)
+        except subprocess.TimeoutExpired:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            # A process that is stuck on a dead mount can outlast even SIGKILL.
+            threading.Thread(target=process.__exit__, args=[None] * 3, daemon=True).start()
+            raise _timed_out(timeout_seconds) from None
         return Reply(process.returncode, stdout, stderr)
 
     def open_bash(self) -> socket.socket:

@@ -1,17 +1,16 @@
-"""Carries out file operations on the machine that Jobdeck runs on."""
+"""Carries out file operations on the machine that Jobdeck runs on, each with a deadline."""
 
 import errno
 import os
-import shlex
-import shutil
 import stat
 import subprocess
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import TypeVar
 
-from scheduler.model.commands import Reply
 from scheduler.model.errors import NotFound
-from scheduler.transports import file_scripts, write_in_place
+from scheduler.transports import local_deadlines, local_saves
 from scheduler.transports.files import (
     CHUNK_BYTES,
     FileInfo,
@@ -24,7 +23,11 @@ from scheduler.transports.files import (
 )
 from scheduler.transports.permissions import Permissions, of_local_file
 
+T = TypeVar("T")
+
 KINDS = {stat.S_IFREG: Kind.FILE, stat.S_IFDIR: Kind.DIRECTORY, stat.S_IFLNK: Kind.LINK}
+ENTRIES_PER_STEP = 200
+CHANGE = "change"  # All changes to a path have this in their key, so they keep their order.
 
 
 class LocalFiles(Files):
@@ -39,21 +42,20 @@ class LocalFiles(Files):
 
     def permissions(self, paths: Sequence[str]) -> dict[str, Permissions]:
         found = {}
-        for path in paths:
+        for path in map(check_path, paths):
             with suppress(OSError):
-                found[path] = of_local_file(check_path(path))
+                key = ("permissions", path)
+                found[path] = local_deadlines.call(key, partial(of_local_file, path))
         return found
 
     def set_mode(self, path: str, mode: int) -> None:
-        with _translate_errors(path):
-            os.chmod(path, mode)
+        _call(CHANGE, path, lambda: os.chmod(path, mode))
 
     def resolve(self, path: str) -> str:
-        return os.path.realpath(check_path(path))
+        return _call("resolve", path, lambda: os.path.realpath(path))
 
     def stat(self, path: str) -> FileInfo:
-        with _translate_errors(path):
-            return _describe(path, os.path.basename(path))
+        return _call("stat", path, lambda: _describe(path, os.path.basename(path)))
 
     def list(self, directory: str) -> Sequence[FileInfo]:
         return tuple(_entries(directory, prefix=""))
@@ -73,47 +75,36 @@ class LocalFiles(Files):
                     raise
 
     def read(self, path: str, offset: int = 0, length: int | None = None) -> Generator[bytes]:
-        with _translate_errors(path), open(path, "rb", opener=_open_without_waiting) as file:
-            if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-                raise file_error(errno.EINVAL, path)
-            file.seek(offset)
-            while chunk := file.read(CHUNK_BYTES if length is None else min(length, CHUNK_BYTES)):
-                yield chunk
-                if length is not None:
-                    length -= len(chunk)
+        return _iterate("read", path, _chunks(path, offset, length), per_step=1)
 
     def write(
         self, path: str, chunks: Iterable[bytes], *, mode: int = 0o666, draft: str = ""
     ) -> None:
-        draft = beside = draft or draft_beside(path)
-        with _translate_errors(path), ExitStack() as stack:
-            if _is_existing_file(path):
-                mode = 0o600
-                if not os.access(os.path.dirname(path), os.W_OK):
-                    draft = self.spare_draft(draft)
-            directory, name = os.path.split(draft)
-            # Through this descriptor the draft is found even if its directory is renamed.
-            parent = stack.enter_context(_open_directory(directory))
-            descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=parent)
-            stack.callback(_discard, name, parent)
-            with open(descriptor, "wb") as file:
-                file.writelines(chunks)
-                file.flush()
-                can_rename = draft == beside and (
-                    not _is_existing_file(path) or _copy_metadata(descriptor, path)
-                )
-                if not can_rename:
-                    os.fchmod(descriptor, 0o600)
-                os.fsync(descriptor)
-            if can_rename:
-                os.replace(name, path, src_dir_fd=parent)
-            else:
-                _write_in_place(draft, path)
+        draft = draft or draft_beside(path)
+        saving = local_saves.steps(path, mode, draft, self.spare_draft(draft))
+
+        def step(work: Callable[[], object]) -> None:
+            local_deadlines.call((CHANGE, path), work, if_late=saving.close)
+
+        def read_chunks() -> Iterator[bytes]:
+            try:
+                yield from chunks
+            except Exception:
+                step(saving.close)  # This removes the draft.
+                raise
+
+        advance = partial(next, saving, None)
+        with _translate_errors(path):
+            step(advance)
+            for chunk in read_chunks():
+                step(partial(saving.send, chunk))
+            step(advance)  # The draft is now whole, and the file is still as it was.
+            step(advance)
 
     def make_directory(
         self, path: str, *, exist_ok: bool = False, within: str = "/", mode: int = 0o777
     ) -> None:
-        with _translate_errors(path):
+        def make() -> None:
             for parent in parents_within(within, path):
                 if not os.path.exists(parent):
                     with suppress(FileExistsError):  # Another upload has just made it.
@@ -124,23 +115,30 @@ class LocalFiles(Files):
                 if not (exist_ok and os.path.isdir(path)):
                     raise
 
+        _call(CHANGE, path, make)
+
     def make_link(self, path: str, target: str) -> None:
-        with _translate_errors(path):
-            os.symlink(check_path(target), path)
+        _call(CHANGE, path, lambda: os.symlink(check_path(target), path))
 
     def rename(self, path: str, new_path: str) -> None:
-        if os.path.lexists(check_path(new_path)):
+        if _call("exists", new_path, lambda: os.path.lexists(new_path)):
             raise file_error(errno.EEXIST, new_path)
-        with _translate_errors(path):
-            os.rename(path, new_path)
+        _call(CHANGE, path, lambda: os.rename(path, new_path))
 
     def remove(self, path: str) -> None:
         path = path.rstrip("/")  # With a slash at the end, a link would be followed.
-        with _translate_errors(path):
-            if stat.S_ISDIR(os.lstat(path).st_mode):
-                shutil.rmtree(path)
-            else:
-                os.unlink(path)
+        for _ in _iterate(CHANGE, path, _removal(path), ENTRIES_PER_STEP):
+            pass
+
+
+def _call(operation: str, path: str, step: Callable[[], T]) -> T:
+    with _translate_errors(path):
+        return local_deadlines.call((operation, path), step)
+
+
+def _iterate(operation: str, path: str, items: Generator[T], per_step: int) -> Generator[T]:
+    with _translate_errors(path):
+        yield from local_deadlines.iterate((operation, path), items, per_step=per_step)
 
 
 @contextmanager
@@ -153,14 +151,15 @@ def _translate_errors(path: str) -> Iterator[None]:
         raise file_error(error.errno, path) from error
 
 
-@contextmanager
-def _open_directory(directory: str) -> Iterator[int]:
-    # O_PATH, which macOS lacks, needs no permission to list the directory.
-    descriptor = os.open(directory, getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
+def _chunks(path: str, offset: int, length: int | None) -> Generator[bytes]:
+    with open(path, "rb", opener=_open_without_waiting) as file:
+        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            raise file_error(errno.EINVAL, path)
+        file.seek(offset)
+        while chunk := file.read(CHUNK_BYTES if length is None else min(length, CHUNK_BYTES)):
+            yield chunk
+            if length is not None:
+                length -= len(chunk)
 
 
 def _open_without_waiting(path: str, flags: int) -> int:
@@ -176,73 +175,29 @@ def _describe(path: str, name: str) -> FileInfo:
     return FileInfo(name, kind, status.st_size, status.st_mtime, mode, target)
 
 
-def _entries(directory: str, prefix: str) -> Iterator[FileInfo]:
-    with _translate_errors(directory), os.scandir(directory) as found:
-        for entry in found:
-            with (
-                suppress(NotFound),
-                _translate_errors(entry.path),
-            ):  # A running job may remove the file.
-                yield _describe(entry.path, prefix + entry.name)
+def _entries(directory: str, prefix: str) -> Generator[FileInfo]:
+    def scan() -> Generator[FileInfo]:
+        with os.scandir(directory) as found:
+            for entry in found:
+                # A running job may remove the file.
+                with suppress(NotFound), _translate_errors(entry.path):
+                    yield _describe(entry.path, prefix + entry.name)
+
+    return _iterate("list", directory, scan(), ENTRIES_PER_STEP)
 
 
-def _discard(name: str, directory: int) -> None:
-    with suppress(OSError):
-        os.unlink(name, dir_fd=directory)
-
-
-def _is_existing_file(path: str) -> bool:
-    """Return whether writing to `path` changes an existing file. Raises if that is read-only."""
-    if os.path.islink(path) or not os.path.isfile(path):
-        return False
-    if not os.access(path, os.W_OK):
-        raise file_error(errno.EACCES, path)
-    return True
-
-
-def _copy_metadata(draft: int, path: str) -> bool:
-    """Try to give the draft the file's owner, mode and attributes, and tell if that worked."""
-    old = os.stat(path)
-    if old.st_nlink > 1:
-        return False
+def _removal(name: str, parent: int | None = None) -> Generator[None]:
+    """Remove a file or a tree. It yields before each removal, where it can be given up."""
+    if not stat.S_ISDIR(os.lstat(name, dir_fd=parent).st_mode):
+        yield
+        os.unlink(name, dir_fd=parent)
+        return
+    # Through descriptors, a link that replaces a directory meanwhile is not followed.
+    directory = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
     try:
-        # In this order the draft is at no moment more open than the file.
-        os.fchown(draft, old.st_uid, old.st_gid)
-        wanted, present = _extended_attributes(path), _extended_attributes(draft)
-        for name in present.keys() - wanted.keys():
-            os.removexattr(draft, name)
-        for name, value in wanted.items() - present.items():
-            os.setxattr(draft, name, value)
-        os.fchmod(draft, stat.S_IMODE(old.st_mode))
-        return os.fstat(draft).st_mode == old.st_mode and _extended_attributes(draft) == wanted
-    except OSError:
-        return False
-
-
-def _extended_attributes(file: str | int) -> dict[str, bytes]:
-    """Return the extended attributes, among which Linux keeps ACLs. macOS has no such call."""
-    try:
-        names = os.listxattr(file) if hasattr(os, "listxattr") else []
-    except OSError as error:
-        if error.errno != errno.ENOTSUP:
-            raise
-        return {}
-    return {name: os.getxattr(file, name) for name in names}
-
-
-def _write_in_place(draft: str, path: str) -> None:
-    directory, name = os.path.split(draft)
-    # bash runs nothing in braces before it has read them all, so a cut script does not run.
-    script = (
-        f"{{ {file_scripts.PRELUDE}\ndraft={shlex.quote(name)}\n{write_in_place.script(path)}\n}}"
-    )
-    done = subprocess.run(
-        file_scripts.BASH.split(),
-        input=os.fsencode(script),
-        capture_output=True,
-        cwd=directory,
-        env={"PATH": os.environ.get("PATH", os.defpath)},
-        start_new_session=True,
-    )
-    if done.returncode:
-        raise write_in_place.failure(Reply(done.returncode, done.stdout, done.stderr), path)
+        for child in os.listdir(directory):
+            yield from _removal(child, directory)
+    finally:
+        os.close(directory)
+    yield
+    os.rmdir(name, dir_fd=parent)

@@ -35,7 +35,7 @@ class SocketProcess:
         try:
             self._bash.sendall(data)
         except TimeoutError:
-            raise _stalled() from None
+            raise stalled() from None
         except OSError:
             return False
         return True
@@ -44,7 +44,7 @@ class SocketProcess:
         try:
             yield from iter(lambda: self._bash.recv(CHUNK_BYTES), b"")
         except TimeoutError:
-            raise _stalled() from None
+            raise stalled() from None
         except OSError:
             return
 
@@ -53,5 +53,5 @@ class SocketProcess:
             pass
 
 
-def _stalled() -> TimedOut:
-    return TimedOut(f"There was no answer within {STALL_SECONDS} s. The file system may hang.")
+def stalled() -> TimedOut:
+    return TimedOut(f"There was no answer within {STALL_SECONDS:g} s from the file system.")

@@ -6,6 +6,7 @@ from graphlib import TopologicalSorter
 
 from django.db import transaction
 
+from jobs.background import limits
 from jobs.clusters.config import registry
 from jobs.composer import selectors
 from jobs.composer.bulk.plans import SUBMITTED_MEANWHILE, Plan
@@ -58,6 +59,7 @@ def perform(planned: Plan) -> Plan:
     refused: set[int | None] = set()
 
     def submit(job: Job) -> str:
+        limits.pass_turn()
         try:
             for each in conditions[job.pk]:
                 if each.earlier_job_id in refused:

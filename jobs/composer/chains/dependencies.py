@@ -9,7 +9,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from jobs.active.models import QueueEntry
-from jobs.background.sending import Task, enqueue
+from jobs.background.sending import Task, enqueue_each
 from jobs.clusters.config import registry
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.connecting import connections
@@ -143,8 +143,7 @@ def request_follow_reruns(cluster: Cluster) -> None:
     """Have a worker update each waiting run whose earlier job was run again and has changed."""
     if not _can_follow_reruns(cluster.id):
         return
-    for run_id in set(_behind_a_rerun(cluster.id)):
-        enqueue(Task.FOLLOW_RERUNS, run_id)
+    enqueue_each(Task.FOLLOW_RERUNS, set(_behind_a_rerun(cluster.id)))
 
 
 @Prepared

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 
 from jobs import auditing
 from jobs.auditing import Outcome, Work, WorkKind
-from jobs.background.sending import Task, enqueue
+from jobs.background.sending import Task, enqueue_each
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.connecting import connections
 from jobs.composer import audit_subjects, selectors
@@ -94,14 +94,12 @@ def delete_later(jobs: Sequence[Job], *, files: bool) -> None:
     """Leave the deletions to workers. The caller must have locked the jobs."""
     if jobs:
         _mark_for_deletion(jobs, files)
-    for job in jobs:
-        enqueue(Task.FINISH_DELETION, job.pk)
+    enqueue_each(Task.FINISH_DELETION, (job.pk for job in jobs))
 
 
 def resume(cluster: Cluster) -> None:
     """Have a worker finish the deletion of each marked job on the cluster."""
-    for job_id in _marked(cluster.id):
-        enqueue(Task.FINISH_DELETION, job_id)
+    enqueue_each(Task.FINISH_DELETION, _marked(cluster.id))
 
 
 @Prepared

@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from jobs.background.leases import LOST_AFTER
-from jobs.background.sending import Task, enqueue
+from jobs.background.sending import Task, enqueue, enqueue_each
 from jobs.clusters.connecting import connections
 from jobs.composer.arrays import job_tasks
 from jobs.composer.child_jobs import stopping
@@ -86,8 +86,7 @@ def recover() -> None:
     now = timezone.now()
     may_retry = Q(read_at__lte=now - RETRY_AFTER, due_at__gt=now - TRIED_FOR)
     due = Marker.objects.filter(Q(is_unreadable=False) | may_retry, due_at__lt=now - LOST_AFTER)
-    for run_id in due.values_list("run", flat=True):
-        enqueue(Task.READ_MARKER, run_id)
+    enqueue_each(Task.READ_MARKER, due.values_list("run", flat=True))
 
 
 def _children(run: Run, record: submits.Record, adapter: Adapter) -> list[ChildJob]:

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from jobs.active.mirror import departures
 from jobs.active.models import QueueEntry
-from jobs.background.sending import Task, enqueue
+from jobs.background.sending import Task, enqueue_each
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.connecting import connections
 from jobs.composer.models import Run
@@ -35,8 +35,7 @@ def request(cluster: Cluster) -> None:
         lately | Q(is_listed=True, missing_since__isnull=False), cluster=cluster.id
     )
     runs = Run.objects.filter(cluster=cluster.id, scheduler_id__in=departed.values("submission_id"))
-    for run_id in runs.values_list("pk", flat=True):
-        enqueue(Task.COLLECT_EXIT_CODES, run_id)
+    enqueue_each(Task.COLLECT_EXIT_CODES, runs.values_list("pk", flat=True))
 
 
 def collect(run_id: int) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from django.utils import timezone
 
-from jobs.background.sending import Task, enqueue
+from jobs.background.sending import Task, enqueue_each
 from jobs.composer.models import Job, Marker
 from scheduler.chunks import in_chunks
 from scheduler.model.states import State
@@ -14,8 +14,7 @@ def request(run_ids: Collection[int]) -> None:
     for some in in_chunks(sorted(run_ids)):
         markers = Marker.objects.filter(run__in=some)
         markers.update(due_at=timezone.now())
-        for run_id in markers.values_list("run", flat=True):
-            enqueue(Task.READ_MARKER, run_id)
+        enqueue_each(Task.READ_MARKER, markers.values_list("run", flat=True))
 
 
 def after_changes(ended: Collection[int], restarted: Collection[int]) -> None:

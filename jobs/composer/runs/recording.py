@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from jobs.active.models import QueueEntry
-from jobs.background.sending import Task, enqueue
+from jobs.background.sending import Task, enqueue_each
 from jobs.composer.arrays import job_tasks
 from jobs.composer.models import ACTIVE_STATES, EndRecord, Job, LogRecord, Marker, Run, RunEvent
 from jobs.composer.runs import marker_requests
@@ -71,12 +71,11 @@ def _record(changed: Sequence[tuple[Run, PolledFields]]) -> None:
             Marker.objects.filter(run=run).update(stops_children=False)
         Run.objects.filter(pk=run.pk).update(**seen, task_outcomes=None, core_seconds=None)
         if state.is_final and not run.is_final:
-            enqueue(Task.RECORD_LOGS, run.pk)
-        if state.is_final and not run.is_final:
             ended.append(run.pk)
         elif was_requeued and not seen["task_counts"]:
             restarted.append(run.pk)
     RunEvent.objects.bulk_create(events)
+    enqueue_each(Task.RECORD_LOGS, ended)
     not_by_run_alone = list(jobs.exclude(tasks_state="").values_list("pk", flat=True))
     marker_requests.after_changes(ended, restarted)
     for job_id in not_by_run_alone:

@@ -5,14 +5,13 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Q
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from jobs import auditing
 from jobs.auditing import Outcome, Work, WorkKind
 from jobs.background.leases import LOST_AFTER, Leases
-from jobs.background.sending import Task, enqueue
+from jobs.background.sending import Task, enqueue_each
 from jobs.clusters.connecting import connections
 from jobs.clusters.connecting.connections import Connection
 from jobs.clusters.models import ClusterStatus
@@ -21,7 +20,7 @@ from jobs.clusters.users import identities
 from jobs.composer import audit_subjects
 from jobs.composer.arrays import job_tasks
 from jobs.composer.chains import dependencies
-from jobs.composer.models import Job, Marker, Run, RunEvent
+from jobs.composer.models import Job, Marker, Prerequisite, Run, RunEvent
 from jobs.composer.output import preservation
 from jobs.composer.runs import preparation, stopping
 from jobs.composer.runs.run_states import (
@@ -64,11 +63,10 @@ def perform(run_id: int) -> None:
         if is_held and (run := submitting(run_id).select_related("job__owner").first()):
             _prepare_and_submit(run)
     if not submitting(run_id).exists():
-        is_next = Q(job=waiting.job_id) | Q(job__prerequisites__earlier_job=waiting.job_id)
-        for each in set(
-            Run.objects.filter(is_next, state=State.SUBMITTING).values_list("pk", flat=True)
-        ):
-            enqueue(Task.SUBMIT_RUN, each)
+        later = Prerequisite.objects.filter(earlier_job=waiting.job_id)
+        next_jobs = [waiting.job_id, *later.values_list("job", flat=True)]
+        next_runs = Run.objects.filter(job__in=next_jobs, state=State.SUBMITTING)
+        enqueue_each(Task.SUBMIT_RUN, next_runs.values_list("pk", flat=True))
 
 
 def _prepare_and_submit(run: Run) -> None:
@@ -209,7 +207,8 @@ def _mark_lost(run: Run, problem: ClusterError) -> None:
 def recover() -> None:
     """Send the task again for each run that is still to be submitted and has no worker."""
     runs = Run.objects.filter(state=State.SUBMITTING, created_at__lt=timezone.now() - LOST_AFTER)
-    LEASES.send_again(Task.SUBMIT_RUN, runs.values_list("pk"))
+    lost = LEASES.without_holder(runs.order_by().values_list("pk"))
+    enqueue_each(Task.SUBMIT_RUN, (int(run_id) for (run_id,) in lost))
 
 
 def withdraw_after_restore() -> None:

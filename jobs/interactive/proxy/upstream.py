@@ -3,11 +3,12 @@
 import asyncio
 import socket
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 
 from django.db import close_old_connections
 
+from jobs.background.limits import FairQueue
 from jobs.clusters.connecting import connections
 from jobs.interactive.models import AppSession
 from jobs.interactive.proxy.use import UseDetector
@@ -20,8 +21,7 @@ MAX_KEPT = 16
 REPORT_EVERY_SECONDS = 10
 FORGET_AFTER_SECONDS = 600
 
-# A search for a route can hang with its cluster, so it does not use the threads of other work.
-_threads = ThreadPoolExecutor(32, "app-route")
+_route_searches = FairQueue(per_user=8)
 _upstreams: dict[str, "Upstream"] = {}
 
 
@@ -55,7 +55,8 @@ class Upstream:
             with suppress(Unreachable):
                 return await search.result().connect(), search.result()
         if self._search is None or (self._search is search and search.done()):
-            self._search = _threads.submit(self._find_route)
+            job = self._session.job
+            self._search = _route_searches.submit((job.owner_id, job.cluster), self._find_route)
         route = await asyncio.shield(asyncio.wrap_future(self._search))
         return await route.connect(), route
 

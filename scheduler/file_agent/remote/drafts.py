@@ -1,12 +1,13 @@
 """Drafts, the hidden files in which content is collected before it gets its name."""
 
 import errno
+import fcntl
 import os
 import stat
 from contextlib import suppress
 from typing import Dict
 
-from scheduler.file_agent.remote import items
+from scheduler.file_agent.remote import items, wire
 from scheduler.file_agent.remote.wire import Problem
 
 ACL_NAMES = {"system.posix_acl_access", "system.nfs4_acl"}
@@ -39,11 +40,15 @@ def check_replaceable(path: str) -> bool:
 def replace_content(draft: str, path: str, keeps_links: bool) -> None:
     """Give a file the draft's content. It keeps its owner, mode and ACL."""
     if not (keeps_links and os.stat(path).st_nlink > 1) and copy_attributes(path, draft):
+        wire.require_portal()
         os.rename(draft, path)
         return
     os.chmod(draft, 0o600)
     with open(draft, "rb") as source, open(path, "r+b") as target:
+        if keeps_links:
+            _lock(target.fileno())
         old_size, size = os.fstat(target.fileno()).st_size, os.fstat(source.fileno()).st_size
+        wire.require_portal()
         # The part past the old end goes first, so that a full disk leaves the old content whole.
         try:
             source.seek(old_size)
@@ -62,6 +67,16 @@ def replace_content(draft: str, path: str, keeps_links: bool) -> None:
     with suppress(PermissionError):  # Only its owner may set a file's time.
         os.utime(path, (os.path.getatime(path), os.path.getmtime(draft)))
     os.unlink(draft)
+
+
+def _lock(descriptor: int) -> None:
+    """Take the lock that a save takes, so that an upload which has hung cannot mix with it."""
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise Problem("Another program has locked the file. Upload it again later.") from None
+    except OSError:
+        pass  # Not every file system has locks.
 
 
 def copy_attributes(model: str, path: str) -> bool:

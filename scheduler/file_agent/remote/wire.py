@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import select
 import struct
 import sys
 import time
@@ -73,6 +74,14 @@ def keep_alive() -> None:
             _send_now(frame(ALIVE))
         except OSError:
             raise CutOff from None
+
+
+def require_portal() -> None:
+    """Raise `CutOff` if the portal has given up, since a newer save may have followed."""
+    output = select.poll()
+    output.register(sys.stdout.fileno(), select.POLLOUT)
+    if any(events & (select.POLLHUP | select.POLLERR) for _, events in output.poll(0)):
+        raise CutOff
 
 
 def receive_message() -> Message:

@@ -178,6 +178,7 @@ def give_name(
     if drafts.check_replaceable(place) and keeps_attributes:
         drafts.replace_content(draft, place, keeps_links)
     else:
+        wire.require_portal()
         os.rename(draft, place)
     return place
 

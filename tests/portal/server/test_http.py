@@ -13,7 +13,7 @@ import httpx
 import pytest
 from django.core.signals import request_finished
 
-from jobs.clusters.connecting.thread_limits import FILE_REQUESTS
+from jobs.clusters.connecting import thread_limits
 from tests.support.portals.personal import LOOPBACK
 from tests.support.portals.web_server import ThreadedServer
 from tests.support.waiting import wait_for
@@ -275,7 +275,7 @@ def test_transfers_that_are_cut_off_change_nothing_and_free_their_slots(
     finished = request.getfixturevalue("finished_requests")
 
     def slots_taken():
-        return FILE_REQUESTS.count_taken((jobdeck.user.pk, job.cluster))
+        return thread_limits.count_requests((jobdeck.user.pk, job.cluster))
 
     with web_server.connection() as client, ask(client, f"GET {address}", token) as response:
         assert (response.read(3), slots_taken()) == (bytes(3), 1)

@@ -112,7 +112,6 @@ def personal(tmp_path_factory, slurm):
 
 @pytest.fixture
 def this_machine(personal):
-    """Here no time limit ever frees a thread."""
     return Scene(
         personal.other, personal.troubled, personal.pages, personal.other.home / "jobdeck", 1
     )

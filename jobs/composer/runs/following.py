@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from datetime import datetime, timedelta
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models.lookups import IsNull
 from django.utils import timezone
 
 from jobs.active.history import retention
@@ -76,7 +77,7 @@ def follow_runs(cluster: Cluster, changed_ids: Set[str]) -> None:
     This works in bulk, because everyone waits for the poll and a user may have thousands of runs.
     """
     _find_lost_runs(cluster)
-    runs = {run.pk: run for run in _runs_in_queue(cluster.id)}
+    runs = {run.pk: run for run in _changed_runs_in_queue(cluster.id)}
     # A run that ended lately is included, because its exit code may have been found since.
     lately = timezone.now() - timedelta(minutes=10)
     runs |= {run.pk: run for run in _runs_ended_since(cluster.id, lately)}
@@ -112,8 +113,13 @@ def _polled_runs(cluster_id: str) -> QuerySet[Run]:
 
 
 @Prepared
-def _runs_in_queue(cluster_id: str) -> QuerySet[Run]:
-    return _polled_runs(cluster_id).filter(state__in=QUEUE_STATES)
+def _changed_runs_in_queue(cluster_id: str) -> QuerySet[Run]:
+    """Leave out the runs that agree with their entries, which most of a long queue's do."""
+    agreeing = QueueEntry.with_batches.filter(key=OuterRef("entry_key"), batch=None)
+    for name in POLLED_FIELDS:
+        are_both_null = Q(IsNull(F(name), True), IsNull(OuterRef(name), True))
+        agreeing = agreeing.filter(Q(**{name: OuterRef(name)}) | are_both_null)
+    return _polled_runs(cluster_id).filter(~Exists(agreeing), state__in=QUEUE_STATES)
 
 
 @Prepared

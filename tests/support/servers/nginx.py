@@ -51,7 +51,8 @@ class Nginx(Process):
         kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         scratch = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
         (directory / "nginx.conf").write_text(
-            "daemon off; master_process off; pid nginx.pid; error_log stderr; events {}\n"
+            "daemon off; master_process off; pid nginx.pid; error_log stderr;\n"
+            "worker_rlimit_nofile 8192; events { worker_connections 4096; }\n"
             f"http {{ access_log off; {scratch}\n{server}}}"
         )
         argv = [need_program("nginx"), "-e", "stderr", "-p", directory, "-c", "nginx.conf"]

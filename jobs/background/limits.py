@@ -1,7 +1,8 @@
 """The fair queue, which shares a process's threads between its users.
 
-Work waits without a thread, and the user who has lately used threads least goes next. Users who
-have used them much are *busy*, and share only a few, so that they leave CPU time for the others.
+Work waits without a thread. A user who has nothing under way goes first, and then whoever has
+lately used threads least. Users who have work under way, or have used threads much, are *busy*.
+They share only a few threads, so that they leave CPU time for the others.
 
 Work that has lasted a while is *slow*. It most likely waits for a cluster, which costs nothing, so
 it no longer counts against anyone but its own user.
@@ -21,9 +22,7 @@ from jobs.background import threads
 
 T = TypeVar("T")
 
-# These two limit the work that is not slow.
-QUICK_AT_ONCE = 16
-QUICK_AT_ONCE_PER_USER = 4
+QUICK_PER_USER = 4  # This limits one user's work that is not slow.
 BUSY_AFTER_SECONDS = 1.0
 MEMORY_SECONDS = 15.0  # The use of a thread counts less and less, at this time constant.
 # Each turn is charged this much at its start, so that threads that are free together go to
@@ -40,6 +39,10 @@ class _Share:
     used_seconds: float = 0
     running: int = 0
     waiting: deque["_Turn"] = field(default_factory=deque)
+
+    @property
+    def is_busy(self) -> bool:
+        return self.running > 0 or self.used_seconds >= BUSY_AFTER_SECONDS
 
     def count_use(self, now: float) -> float:
         """Bring `used_seconds` up to date, as is needed before `running` changes."""
@@ -66,8 +69,9 @@ _current = _Current()
 class FairQueue:
     """The queue for one kind of work. Each owner, usually a user with a cluster, counts by itself.
 
-    One owner has at most `per_user` threads, and all together `max_threads`. A busy owner's work
-    waits while others have `for_busy_users` threads that are not slow.
+    One owner has at most `per_user` threads, and all together `max_threads`. Two more limits count
+    only the work that is not slow. Any work waits while there is `for_all_users` of that, and a
+    busy owner's while the others have `for_busy_users`.
 
     An owner who has no work left starts afresh, unless the queue `remembers_idle_users`. That is
     for clients who send each request only when the last has been answered.
@@ -78,12 +82,14 @@ class FairQueue:
         per_user: int,
         *,
         for_busy_users: int | None = None,
+        for_all_users: int = 64,
         slow_seconds: float = 1,
         max_threads: int = 512,
         remembers_idle_users: bool = False,
     ) -> None:
         self.per_user = per_user
         self.for_busy_users = for_busy_users or per_user
+        self.for_all_users = for_all_users
         self.slow_seconds = slow_seconds
         self.max_threads = max_threads
         self.remembers_idle_users = remembers_idle_users
@@ -181,7 +187,7 @@ class FairQueue:
 
     def _next_share(self, quick: list[_Turn], now: float) -> _Share | None:
         """Return whose turn it is, or None if that turn cannot begin yet."""
-        if len(quick) >= QUICK_AT_ONCE:
+        if len(quick) >= self.for_all_users:
             return None
         quick_shares = [turn.share for turn in quick]
         # Half the threads are kept for those who have none.
@@ -189,10 +195,10 @@ class FairQueue:
         ready = (
             each
             for each in self._waiting.values()
-            if each.running < per_user and quick_shares.count(each) < QUICK_AT_ONCE_PER_USER
+            if each.running < per_user and quick_shares.count(each) < QUICK_PER_USER
         )
-        share = min(ready, key=lambda each: each.count_use(now), default=None)
-        if share is None or share.used_seconds < BUSY_AFTER_SECONDS:
+        share = min(ready, key=lambda each: (each.running > 0, each.count_use(now)), default=None)
+        if share is None or not share.is_busy:
             return share
         return share if len(quick) - quick_shares.count(share) < self.for_busy_users else None
 

@@ -45,7 +45,11 @@ class DjangoThreads:
         self._django = django
         # Changes have a queue of their own, so that a flood of them delays no page.
         new_queue = partial(
-            FairQueue, THREADS_PER_CLIENT, max_threads=MAX_THREADS, remembers_idle_users=True
+            FairQueue,
+            THREADS_PER_CLIENT,
+            for_all_users=8,
+            max_threads=MAX_THREADS,
+            remembers_idle_users=True,
         )
         self._reads = new_queue(for_busy_users=4, slow_seconds=0.1)
         self._changes = new_queue(for_busy_users=1, slow_seconds=0.25)

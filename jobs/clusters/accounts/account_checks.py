@@ -134,8 +134,8 @@ def check_if_old(user: User, cluster: Cluster, identity: Identity | None) -> Non
 def request_check(task: Task, identity: Identity) -> None:
     """Have a worker check the account, sending only one Celery task for each stored result.
 
-    If every web request sent a Celery task, a login node that does not answer would soon occupy all
-    the threads that submit and stop jobs.
+    If every web request sent a Celery task, the broker would fill up with them while a login node
+    does not answer.
     """
     key = f"{task}:{identity.pk}:{identity.attempted_at}".replace(" ", "T")
     if cache.add(key, True, RECHECK_AFTER.total_seconds()):

@@ -127,10 +127,10 @@ def test_user_with_no_work_left_starts_afresh_unless_remembered(bench, remembers
 
 
 def test_slow_work_counts_only_against_its_own_user(bench):
-    queue = FairQueue(per_user=2)
+    queue = FairQueue(per_user=2, for_all_users=16)
     for number in range(50):
         bench.send(queue, f"hung{number}-", 1, 2, 3)
-    assert len(bench.running) == limits.QUICK_AT_ONCE
+    assert len(bench.running) == 16
     for _ in range(60):
         bench.wait(1)
     assert len(bench.running) == 100

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 
 P = ParamSpec("P")
 Row = TypeVar("Row")
@@ -60,6 +60,15 @@ class Prepared(Generic[P, Row]):
         queryset: Any = compiled.queryset.all()
         queryset.query.get_compiler = lambda *_, **__: compiler
         return list(queryset)
+
+
+def prefetch(owner: Model, relation: str, rows_of: Callable[[int], list[Any]]) -> None:
+    """Do as `prefetch_related_objects` does for one object, with a prepared query for its rows."""
+    prefetched = getattr(owner, "_prefetched_objects_cache", {})
+    if relation not in prefetched:
+        related = getattr(owner, relation).all()
+        related._result_cache = rows_of(owner.pk)
+        owner._prefetched_objects_cache = prefetched | {relation: related}  # type: ignore[attr-defined]
 
 
 def _is_usual(argument: object) -> bool:

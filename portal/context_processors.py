@@ -4,6 +4,7 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from jobs.clusters.config import registry
@@ -11,6 +12,7 @@ from jobs.clusters.users import access
 from jobs.composer import notifications
 from jobs.interactive.sessions import notices
 from jobs.pages.websockets import socket_path
+from jobs.prepared_queries import Prepared
 from portal.accounts import old_tabs
 from portal.logins import login_nodes
 from portal.settings.site import SignIn
@@ -34,11 +36,14 @@ def base_template(request: HttpRequest) -> dict[str, Any]:
         # The first login node is added on the Clusters page, so that page watches even when there
         # is none yet.
         "watches_logins": lambda: not site and (is_on_clusters or bool(login_nodes.ssh_clusters())),
-        "awaits_notifications": lambda: isinstance(user, User) and _awaits_notifications(user),
+        "awaits_notifications": lambda: isinstance(user, User) and bool(_awaited(user.pk)),
         "logins_waiting": login_nodes.waiting_for_sign_in,
     }
 
 
-def _awaits_notifications(user: User) -> bool:
+@Prepared
+def _awaited(user_id: int) -> QuerySet[Any, Any]:
+    """Find one of the things of which the user's browser is to be notified."""
+    user = User(pk=user_id)
     of_jobs, of_apps = notifications.not_yet_shown(user), notices.awaited(user)
-    return of_jobs.values("pk").union(of_apps.values("pk"), all=True).exists()
+    return of_jobs.values("pk").union(of_apps.values("pk"), all=True)[:1]

@@ -107,6 +107,12 @@ def listening(*audiences: str) -> Iterator[Listener]:
                 _listeners[audience].discard(listener)
 
 
+def open_tabs() -> int:
+    """Return how many pages hear of changes from this process."""
+    with _lock:
+        return len(_listeners.get(ANY_CLUSTER, ()))
+
+
 def deliver(notices: Iterable[Notice]) -> None:
     """Hand notices to the listeners in this process."""
     for notice in notices:

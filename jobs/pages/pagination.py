@@ -23,8 +23,13 @@ def items(
     rows: Sequence[Any] | QuerySet[Any],
     window: Window,
     describe: Callable[[Any], Any] = lambda row: row,
+    count: int | None = None,
 ) -> dict[str, Any]:
-    """Return the window's rows, each converted by `describe`, and the count of all rows."""
-    count = rows.count() if isinstance(rows, QuerySet) else len(rows)
+    """Return the window's rows, each converted by `describe`, and the count of all rows.
+
+    The rows are counted unless the caller knows their `count`.
+    """
+    if count is None:
+        count = rows.count() if isinstance(rows, QuerySet) else len(rows)
     shown = rows[window.offset : window.offset + window.limit]
     return {"items": [describe(row) for row in shown], "count": count}

@@ -1,7 +1,6 @@
 """Identifies a request's user, for pages, the API and connections that pass no middleware."""
 
 from enum import Flag, auto
-from importlib import import_module
 
 from django.conf import settings
 from django.contrib import auth
@@ -12,6 +11,7 @@ from jobs.clusters.users import access
 from jobs.pages import changes
 from portal.accounts import tokens
 from portal.accounts.audit import audit_log
+from portal.accounts.sessions import SessionStore
 from portal.accounts.sign_in import admission, confirmations, header
 from portal.settings.site import SignIn
 from portal.web import proxy
@@ -57,7 +57,7 @@ def _prepare(request: HttpRequest, session_key: str | None) -> None:
     """Do what the middleware would: drop the headers of untrusted peers, and load the session."""
     if settings.SITE:
         proxy.read_forwarding(request, settings.SITE)
-    request.session = import_module(settings.SESSION_ENGINE).SessionStore(session_key)
+    request.session = SessionStore(session_key)
     request.user = auth.get_user(request)
 
 

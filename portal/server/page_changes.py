@@ -1,4 +1,8 @@
-"""The WebSocket over which a page hears of changes. Each message is a JSON list of topics."""
+"""The WebSocket over which a page hears of changes.
+
+A message is a JSON list of topics, or an object whose `queue_seconds` is the least interval at
+which the page is to refresh what shows the queue.
+"""
 
 import asyncio
 import json
@@ -9,10 +13,15 @@ from django.db import DatabaseError, InterfaceError
 
 from jobs.active.access.viewer import Viewer
 from jobs.pages import changes
+from jobs.pages.redis_channel import Notice
 from jobs.pages.websockets import WebSocket, in_thread
 
 # Which clusters a user sees whole is looked up again after this long.
 ACCESS_MAX_AGE_SECONDS = 15.0
+# A poll changes something for nearly everyone. With more tabs than this, a process could not answer
+# them all at once, so it leaves them to their timers, and has them ask less often.
+MANY_TABS = 100
+QUEUE_SECONDS_WITH_MANY_TABS = 5
 
 
 async def tell_of_changes(socket: WebSocket) -> None:
@@ -25,16 +34,23 @@ async def tell_of_changes(socket: WebSocket) -> None:
 async def _send_topics(socket: WebSocket) -> None:
     own = changes.user_audience(socket.user.pk)
     allowed: set[str] = set()
-    look_up_at = 0.0
+    look_up_at, queue_seconds = 0.0, 0
     with changes.listening(own, changes.ANY_CLUSTER) as listener:
         await socket.send("[]")  # This tells the page that it now hears of changes.
+        notices: set[Notice] = set()
         while True:
-            notices = await listener.take()
+            seconds = QUEUE_SECONDS_WITH_MANY_TABS if changes.open_tabs() > MANY_TABS else 0
+            if seconds != queue_seconds:
+                queue_seconds = seconds
+                await socket.send(json.dumps({"queue_seconds": queue_seconds}))
+            if queue_seconds:
+                notices = {each for each in notices if each.topic != changes.QUEUE}
             if time.monotonic() >= look_up_at and any(each.audience != own for each in notices):
                 allowed = await in_thread(_cluster_audiences_of, socket.user.pk)
                 look_up_at = time.monotonic() + ACCESS_MAX_AGE_SECONDS
             if topics := {each.topic for each in notices if each.audience in {own, *allowed}}:
                 await socket.send(json.dumps(sorted(topics)))
+            notices = await listener.take()
 
 
 def _cluster_audiences_of(user_id: int) -> set[str]:

@@ -84,6 +84,7 @@ TEMPLATES = [
             "builtins": [
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
+                "jobs.pages.cached_templates",
                 "jobs.pages.template_tags",
                 "portal.web.manual",
             ],
@@ -114,6 +115,12 @@ BROKER_URL = "memory://localhost/"
 CHANGES_REDIS_URL = ""  # Without Redis, notices of changes stay in the process.
 
 LOGIN_URL = "sign-in"
+SESSION_ENGINE = "portal.accounts.sessions"
+# A session names its backend, and those from release 0.2.0 name the second.
+AUTHENTICATION_BACKENDS = [
+    "portal.accounts.sessions.UserBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 CSRF_FAILURE_VIEW = "portal.web.errors.csrf_failure"
 # Browsers share cookies between the ports of a host, so each portal names its own.

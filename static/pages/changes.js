@@ -10,10 +10,14 @@ const STABLE_AFTER_SECONDS = 10;
 const path = document.querySelector("meta[name=changes]")?.content;
 let socket = null;
 let heardSince = null;
+let queueSeconds = 0;
 let retrySeconds = FIRST_RETRY_SECONDS;
 let retryAt = 0;
 
 export const hearsChanges = () => heardSince !== null;
+
+// A server with many viewers does not announce the queue's changes, and asks for this interval.
+export const leastQueueSeconds = () => (hearsChanges() ? queueSeconds : 0);
 
 // Opens or closes the socket. While it is open, the document gets a "changed" event for each
 // message, whose detail is the list of topics, or null if any change may have been missed.
@@ -28,8 +32,14 @@ export function listenForChanges(isWanted) {
 
 function connect() {
   socket = new WebSocket(socketAddress(path));
+  queueSeconds = 0;
   socket.onmessage = ({ data }) => {
-    const topics = hearsChanges() ? JSON.parse(data) : null;
+    const message = JSON.parse(data);
+    if (!Array.isArray(message)) {
+      queueSeconds = message.queue_seconds;
+      return;
+    }
+    const topics = hearsChanges() ? message : null;
     heardSince ??= performance.now();
     document.dispatchEvent(new CustomEvent("changed", { detail: topics }));
   };

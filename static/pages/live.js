@@ -5,7 +5,7 @@
 // override is 0. The time by which a refresh comes early is added to the wait for the next, so a
 // region asks no more often on average than its timer alone would.
 
-import { hearsChanges, listenForChanges } from "./changes.js";
+import { hearsChanges, leastQueueSeconds, listenForChanges } from "./changes.js";
 import "./morph.js";
 import { isAnotherUsersSession } from "./session.js";
 
@@ -44,7 +44,9 @@ const awaitsAnswer = (region) => region.querySelector("button.htmx-request") !==
 
 function intervalOf(region) {
   if (scheduleOf(region).hasFailed) return RETRY_SECONDS;
-  return Number(overrideOf(region) ?? region.dataset.live);
+  const seconds = Number(overrideOf(region) ?? region.dataset.live);
+  const showsQueue = region.matches("[data-topics~=queue]");
+  return seconds && showsQueue ? Math.max(seconds, leastQueueSeconds()) : seconds;
 }
 
 function refreshIfDue(region) {

@@ -32,6 +32,7 @@ class Viewer:
         self.clusters = {cluster.id: cluster for cluster in registry.usable_by(user)}
         named = (each for each in user.identities.all() if each.name)
         self.identities = {each.cluster: each for each in named if each.cluster in self.clusters}
+        self._visibilities: dict[str, Visibility] = {}
 
     def visible(self, *, with_batches: bool = False) -> QuerySet[QueueEntry]:
         """Return the entries that the user may see, with the batch entries only if asked for."""
@@ -43,7 +44,7 @@ class Viewer:
 
         Every list, count and look-up starts from this condition.
         """
-        if all(map(self.sees_everyone_on, self.clusters.values())):
+        if self.sees_everyone:
             return Q(cluster__in=list(self.clusters))
         limits = {"all": Q(), "group": self.in_work_group(), "own": self.own()}
         allowed = [
@@ -62,7 +63,14 @@ class Viewer:
         return access.is_admin(self.user)
 
     def visibility_on(self, cluster: Cluster) -> Visibility:
-        return visibility.for_user(cluster, self.user, self.statuses[cluster.id])
+        if cluster.id not in self._visibilities:
+            status = self.statuses[cluster.id]
+            self._visibilities[cluster.id] = visibility.for_user(cluster, self.user, status)
+        return self._visibilities[cluster.id]
+
+    @property
+    def sees_everyone(self) -> bool:
+        return all(map(self.sees_everyone_on, self.clusters.values()))
 
     def sees_everyone_on(self, cluster: Cluster) -> bool:
         return not settings.SITE or self.visibility_on(cluster).shows_everyone

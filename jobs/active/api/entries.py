@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db.models import Sum
 from ninja import Query, Router
 
 from jobs.active.access.viewer import Viewer
@@ -14,7 +15,7 @@ from jobs.active.lists.filters import Filters
 from jobs.active.lists.grouping import Group, GroupBy
 from jobs.active.lists.matching import Matching
 from jobs.active.lists.paging import PagedRows
-from jobs.active.models import QueueEntry
+from jobs.active.models import QueueEntry, StaleCountBlock
 from jobs.clusters.status import data_age
 from jobs.pages.pagination import Items, Window, items
 from jobs.pages.responses import UserRequest
@@ -29,9 +30,22 @@ def _history_viewer(request: UserRequest) -> Viewer:
     return viewer
 
 
+def _stored_count(matching: Matching) -> int | None:
+    """Return the length of the list, if the stored counts have it and are up to date."""
+    counts = matching.stored_counts()
+    if counts is None or StaleCountBlock.objects.exists():
+        return None
+    if matching.filters.fold:
+        return len(PagedRows(matching))
+    tasks = counts.filter(is_batch=False)
+    if state := matching.filters.state:
+        tasks = tasks.filter(state=state)
+    return int(tasks.aggregate(total=Sum("entries", default=0))["total"])
+
+
 def _list_window(matching: Matching, window: Window) -> dict[str, Any]:
     """Return one window of the list, noting for each array how many of its tasks match."""
-    listed = items(matching.rows(), window, matching.as_listed)
+    listed = items(matching.rows(), window, matching.as_listed, _stored_count(matching))
     arrays = [entry for entry in listed["items"] if entry.is_batch]
     if arrays and matching.filters.is_narrowed:
         rows = PagedRows(matching)

@@ -14,7 +14,7 @@ from scheduler.model.states import State
 Text = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
 
 
-class Filters(BaseModel):
+class Filters(BaseModel, frozen=True):
     scope: Literal["mine", "group", "all"] = "mine"
     group: Text = Field(default="", description="With scope=group: group:NAME or account:NAME")
     cluster: Text = ""

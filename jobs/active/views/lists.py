@@ -1,12 +1,9 @@
 """The views of Active Jobs and History: as a table, as counts by group, and as a CSV file."""
 
-from collections.abc import Sequence
 from dataclasses import astuple
-from typing import Any, cast
+from typing import Any
 from urllib.parse import urlencode
 
-from django.core.cache.backends.locmem import LocMemCache
-from django.core.paginator import Paginator
 from django.http import HttpResponse, HttpResponseBase, HttpResponseNotModified
 
 from jobs.active.access.viewer import Viewer
@@ -15,18 +12,13 @@ from jobs.active.history import backfill
 from jobs.active.lists import columns, export, grouping, list_versions
 from jobs.active.lists.filters import Filters
 from jobs.active.lists.matching import Matching
-from jobs.active.lists.paging import PagedRows
-from jobs.active.models import QueueEntry
-from jobs.active.views import control_dialog, table_rows
-from jobs.active.views.parameters import PAGE_SIZE, PageParameters, parse_query
+from jobs.active.views import control_dialog, list_contents, table_rows
+from jobs.active.views.list_contents import Contents
+from jobs.active.views.parameters import PageParameters, parse_query
 from jobs.clusters.status import data_age
 from jobs.clusters.status.data_age import Health
 from jobs.pages.responses import UserRequest, is_from_script, page_or_fragment
 from scheduler.model.states import FINAL_STATES, QUEUE_STATES, State
-
-# Recently rendered lists, by version. After a poll, all of a user's windows on one list ask for the
-# same HTML. A version includes the user, so no list is shared between users.
-_rendered_lists = LocMemCache("lists", {"OPTIONS": {"MAX_ENTRIES": 30}})
 
 
 def entries(request: UserRequest, active: bool) -> HttpResponse:
@@ -41,16 +33,13 @@ def entries(request: UserRequest, active: bool) -> HttpResponse:
     # A proxy, or the compression of responses, may have marked the ETag as weak.
     shown_version = request.headers.get("If-None-Match", "").removeprefix("W/")
     is_refresh = bool(shown_version) and is_from_script(request)
-    polled_at_text = polled_at.isoformat() if polled_at else ""
     if is_refresh and shown_version == version:
-        return HttpResponseNotModified(headers={"Polled-At": polled_at_text})
-    if is_refresh and (html := _rendered_lists.get(version + polled_at_text)):
-        return HttpResponse(html, headers={"ETag": version})
-    context = _context(request, viewer, healths, active) | {"polled_at": polled_at}
+        headers = {"Polled-At": polled_at.isoformat() if polled_at else ""}
+        return HttpResponseNotModified(headers=headers)
+    context = _context(request, viewer, healths, active, is_refresh) | {"polled_at": polled_at}
     response = page_or_fragment(request, "active/lists/list", context)
     if is_from_script(request) and not context["pending_backfills"]:
         response["ETag"] = version
-        _rendered_lists.set(version + polled_at_text, response.content)
     return response
 
 
@@ -59,68 +48,64 @@ def _filters(request: UserRequest) -> Filters:
 
 
 def _context(
-    request: UserRequest, viewer: Viewer, healths: list[Health], active: bool
+    request: UserRequest, viewer: Viewer, healths: list[Health], active: bool, is_refresh: bool
 ) -> dict[str, Any]:
     filters, parameters = _filters(request), parse_query(request, PageParameters)
     matching = Matching(filters, viewer, active=active)
-    rows = PagedRows(matching)
-    counts = rows.by_state
+    read = list_contents.read_shared if is_refresh else list_contents.read
+    contents = read(matching, viewer, parameters)
+    counts = contents.rows.by_state
     visibilities = [(each.cluster, viewer.visibility_on(each.cluster)) for each in healths]
     queues = {queue["name"] for _, visibility in visibilities for queue in visibility.queues}
     shows_holds = active and counts.get(State.HELD) and filters.state in ("", State.HELD)
     context: dict[str, Any] = {
         "active": active,
         "filters": filters,
-        "clusters": list(viewer.clusters.values()),
-        "queues": sorted((queues | {filters.queue}) - {""}),
-        "work_groups": viewer.work_groups(),
+        "cluster_titles": tuple((each.id, each.title) for each in viewer.clusters.values()),
+        "queues": tuple(sorted((queues | {filters.queue}) - {""})),
+        "work_groups": tuple(viewer.work_groups()) if filters.scope == "group" else (),
         "healths": healths,
         "limited_clusters": [
             (cluster, visibility)
             for cluster, visibility in visibilities
             if not visibility.shows_everyone
         ],
-        "counts": [
+        "counts": tuple(
             (state, counts.get(state, 0)) for state in (QUEUE_STATES if active else FINAL_STATES)
-        ],
+        ),
         "total": counts.get("", 0),
         "by": parameters.by,
         "group_by_choices": grouping.GROUP_BY_CHOICES,
-        "controls": control_dialog.offered_controls(viewer),
-        "holds": holds.own_holds(filters, viewer) if shows_holds else [],
+        "controls": tuple(control_dialog.offered_controls(viewer)),
+        "holds": tuple(holds.own_holds(filters, viewer)) if shows_holds else (),
+        "page": contents.page,
         "pending_backfills": [] if active else backfill.catch_up(viewer, healths),
     }
-    if parameters.by:
-        groups = grouping.count_by(parameters.by, filters, viewer, active=active)
-        context["page"] = page = Paginator(groups, PAGE_SIZE).get_page(parameters.page)
-        context["groups"] = [(each, grouping.label_of(parameters.by, each.value)) for each in page]
-        context["most_tasks"] = groups[0].tasks if groups else 0
+    if by := parameters.by:
+        context["groups"] = [(each, grouping.label_of(by, each.value)) for each in contents.page]
+        context["most_tasks"] = contents.most_tasks
     else:
         query = urlencode({name: value for name, value in request.GET.items() if name != "open"})
-        context |= _table(viewer, matching, rows, parameters, query)
+        context |= _table(viewer, matching, contents, set(parameters.open), query)
     return context
 
 
 def _table(
-    viewer: Viewer, matching: Matching, rows: PagedRows, parameters: PageParameters, query: str
+    viewer: Viewer, matching: Matching, contents: Contents, opened: set[int], query: str
 ) -> dict[str, Any]:
     """Return the template variables for one page of the table."""
     filters, active = matching.filters, matching.active
-    page = Paginator(cast(Sequence[QueueEntry], rows), PAGE_SIZE).get_page(parameters.page)
-    shown = list(page)
-    opened = set(parameters.open)
+    shown = list(contents.page.object_list)
     if opened - {entry.key for entry in shown}:
         # An open row stays, even when its job has ended or has been pushed off the page.
         keys = opened | {entry.key for entry in shown}
         staying = viewer.visible(with_batches=True).filter(key__in=keys)
-        shown = list(filters.sorted(staying, active))
-    listed = map(matching.as_listed, shown)
+        shown = list(map(matching.as_listed, filters.sorted(staying, active)))
     return {
-        "columns": columns.headings(filters.sort_or_default(active), active=active),
+        "columns": tuple(columns.headings(filters.sort_or_default(active), active=active)),
         "rows": table_rows.rows(
-            listed, viewer, opened, active, query, filters, rows.matching_tasks
+            shown, viewer, opened, active, query, filters, contents.rows.matching_tasks
         ),
-        "page": page,
     }
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.template.loader import render_to_string
 from django.urls import get_script_prefix
 from django.utils import timezone
@@ -23,6 +23,7 @@ from jobs.active.lists.filters import Filters
 from jobs.active.models import Action, Operation, QueueEntry
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.pages.controls import CONTROL_WORDS, ControlWords
+from jobs.prepared_queries import Prepared
 from scheduler.model.controls import APPLIES_TO, Control
 
 # How long a row says “stopping…”. A job that outlives a stop by this long, or is requeued, may be
@@ -32,7 +33,8 @@ STOPPING_FOR = timedelta(minutes=2)
 # look only later.
 FAILURE_SHOWN_FOR = timedelta(hours=1)
 
-CACHED_ROWS = 5000
+# The lists of a thousand viewers have about this many different rows.
+CACHED_ROWS = 20_000
 _field_values_of = attrgetter(*ROW_FIELDS)
 
 
@@ -174,15 +176,13 @@ def _with_open(query: str, keys: set[int]) -> str:
 def _recent_actions(entries: list[QueueEntry], viewer: Viewer) -> dict[int, Action]:
     """Return, by entry key, the user's last action on each entry or its array, if still shown."""
     now = timezone.now()
-    recent_operations = Operation.objects.filter(
-        requested_by=viewer.user, requested_at__gt=now - FAILURE_SHOWN_FOR
-    )
-    if not (entries and recent_operations.exists()):
+    since = now - FAILURE_SHOWN_FOR
+    if not (entries and _an_operation_since(viewer.user.pk, since)):
         return {}
     actions = Action.objects.filter(
         Q(entry__in={key for entry in entries for key in (entry.key, entry.batch_id)})
         | Q(entry=None, scheduler_id__in={entry.submission_id for entry in entries}),
-        operation__in=recent_operations,
+        operation__in=_operations_since(viewer.user.pk, since),
     ).exclude(status=Action.Status.SKIPPED)
     last = {
         entry.key: action
@@ -199,3 +199,12 @@ def _recent_actions(entries: list[QueueEntry], viewer: Viewer) -> dict[int, Acti
         for key, action in last.items()
         if action.status != Action.Status.DONE or is_stopping(action.operation)
     }
+
+
+def _operations_since(user_id: int, moment: datetime) -> QuerySet[Operation]:
+    return Operation.objects.filter(requested_by=user_id, requested_at__gt=moment)
+
+
+@Prepared
+def _an_operation_since(user_id: int, moment: datetime) -> QuerySet[Operation, int]:
+    return _operations_since(user_id, moment).values_list("pk", flat=True)[:1]

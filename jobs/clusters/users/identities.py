@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import OperationalError
-from django.db.models import QuerySet, prefetch_related_objects
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobs.background.sending import Task, enqueue
@@ -16,7 +16,7 @@ from jobs.clusters.config import registry
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.connecting import connections
 from jobs.clusters.models import Identity
-from jobs.prepared_queries import Prepared
+from jobs.prepared_queries import Prepared, prefetch
 from scheduler.adapters.capabilities import Accounts
 from scheduler.model.errors import Unreachable
 
@@ -63,7 +63,7 @@ def keep_fresh(user: User) -> None:
     A worker normally does the check. The request waits for it only if the user has been away.
     """
     # The rest of the request reads the identities several times.
-    prefetch_related_objects([user], "identities")
+    prefetch(user, "identities", _identities_of)
     stored = {identity.cluster: identity for identity in user.identities.all()}
     for cluster in registry.all_clusters():
         account_checks.check_if_old(user, cluster, identity := stored.get(cluster.id))
@@ -73,6 +73,11 @@ def keep_fresh(user: User) -> None:
             account_checks.request_check(Task.REFRESH_IDENTITY, identity)
     if any(is_older(each.used_at, USE_NOTED_EVERY) for each in stored.values()):
         note_use(user)
+
+
+@Prepared
+def _identities_of(user_id: int) -> QuerySet[Identity]:
+    return Identity.objects.filter(user=user_id)
 
 
 def note_use(user: User) -> None:

@@ -10,6 +10,7 @@ from jobs.clusters.accounts import account_checks
 from jobs.clusters.config import registry
 from jobs.clusters.users import access, identities
 from portal.accounts.audit import audit_log
+from portal.accounts.sessions import USER_BACKEND
 from portal.accounts.sign_in import confirmations, oidc
 from portal.settings import site
 from scheduler.model.errors import ClusterError, Refused, Unreachable
@@ -75,7 +76,7 @@ def sign_in(request: HttpRequest, name: str, proof: oidc.Proof | None = None) ->
         raise
     if proof:
         confirmations.begin(user, proof)
-    auth.login(request, user)
+    auth.login(request, user, USER_BACKEND)
     request.session[PROVED_NAME] = name
     audit_log.record(request, user.username, SIGN_IN, f"by {site.current().sign_in}, as {name}")
     for cluster in registry.usable_by(user):

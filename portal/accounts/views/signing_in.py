@@ -8,7 +8,6 @@ from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.models import AnonymousUser, User
-from django.contrib.sessions.backends.db import SessionStore
 from django.db import OperationalError
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -20,6 +19,7 @@ from jobs import auditing
 from jobs.pages import changes
 from portal.accounts import old_tabs
 from portal.accounts.audit import audit_log
+from portal.accounts.sessions import USER_BACKEND, SessionStore
 from portal.accounts.sign_in import (
     admission,
     header,
@@ -72,7 +72,7 @@ def _names_another_user(request: HttpRequest) -> bool:
 def _by_link(request: HttpRequest) -> HttpResponse:
     secret = request.GET.get("token", "")
     if link.is_current(secret):
-        auth.login(request, link.personal_user())
+        auth.login(request, link.personal_user(), USER_BACKEND)
     if not request.user.is_authenticated:
         context = {"is_stale": bool(secret)}
         return render(request, "accounts/link.html", context, status=403 if secret else 200)

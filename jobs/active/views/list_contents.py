@@ -1,0 +1,69 @@
+"""Reads what one page of a list has, and shares it between the viewers who have the same list.
+
+After a poll, every open list is refreshed, and many of them are the same list of everyone's jobs.
+"""
+
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, cast
+
+from django.core.paginator import Page, Paginator
+
+from jobs.active.access.viewer import Viewer
+from jobs.active.lists import grouping
+from jobs.active.lists.matching import Matching
+from jobs.active.lists.paging import PagedRows
+from jobs.active.views.parameters import PAGE_SIZE, PageParameters
+
+SHARED_PAGES = 100
+
+
+@dataclass(frozen=True)
+class Contents:
+    """The counts of a list and one page of it. Several threads may read it, so none changes it."""
+
+    rows: PagedRows
+    page: Page[Any]  # It has entries, or groups if the jobs are counted by one of their fields.
+    most_tasks: int = 0  # The number of tasks in the largest group.
+
+
+def read(matching: Matching, viewer: Viewer, parameters: PageParameters) -> Contents:
+    rows = PagedRows(matching)
+    if parameters.by:
+        groups = grouping.count_by(parameters.by, matching.filters, viewer, active=matching.active)
+        page = Paginator(groups, PAGE_SIZE).get_page(parameters.page)
+        return Contents(rows, page, groups[0].tasks if groups else 0)
+    entries = Paginator(cast(Sequence[Any], rows), PAGE_SIZE).get_page(parameters.page)
+    entries.object_list = [matching.as_listed(each) for each in entries]
+    return Contents(rows, entries)
+
+
+def read_shared(matching: Matching, viewer: Viewer, parameters: PageParameters) -> Contents:
+    """Do as `read` does, but only once for each revision if the list is the same for many users."""
+    if matching.filters.scope != "all" or not viewer.sees_everyone:
+        return read(matching, viewer, parameters)
+    address = (matching.active, matching.filters, parameters.by, parameters.page)
+    # Entries also change outside polls, and the revision then grows only with the next poll.
+    polls = tuple(
+        (each.cluster, each.revision, each.attempted_at) for each in viewer.statuses.values()
+    )
+    return _shared_page(address, polls).get(lambda: read(matching, viewer, parameters))
+
+
+class _SharedPage:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._contents: Contents | None = None
+
+    def get(self, read_contents: Callable[[], Contents]) -> Contents:
+        """Return the contents, which the first caller reads while the others wait."""
+        with self._lock:
+            self._contents = self._contents or read_contents()
+            return self._contents
+
+
+@lru_cache(SHARED_PAGES)
+def _shared_page(address: Hashable, polls: Hashable) -> _SharedPage:
+    return _SharedPage()

@@ -20,6 +20,9 @@ TEST_AFTER_IDLE_SECONDS = 1
 # While the database is up and the pool is merely busy, a thread waits this many of its timeouts.
 TIMEOUTS_WHILE_BUSY = 6
 
+_TIME_TYPE = psycopg.postgres.types["timestamptz"].oid
+_TIME_LOADER = psycopg.adapters.get_loader(_TIME_TYPE, psycopg.pq.Format.TEXT)
+
 _returned_at: WeakKeyDictionary[psycopg.Connection[Any], float] = WeakKeyDictionary()
 
 
@@ -59,6 +62,13 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def get_autocommit(self) -> bool:
         """Answer without taking a connection, which nothing would give back."""
         return self.connection is None or self.autocommit
+
+    def create_cursor(self, name: str | None = None) -> Any:
+        cursor = super().create_cursor(name)
+        # Django's own reader of times is in Python, and takes longer than the rest of a row. The
+        # session's zone is UTC, so psycopg's gives the same values.
+        cursor.adapters.register_loader(_TIME_TYPE, _TIME_LOADER)
+        return cursor
 
     def make_cursor(self, cursor: Any) -> _Cursor:
         self._open_cursors.add(cursor)

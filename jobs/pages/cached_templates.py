@@ -13,6 +13,7 @@ from django.urls import get_script_prefix
 from django.utils.safestring import SafeString
 
 CACHED_PARTS = 2000
+MAX_CACHED_QUERY_LENGTH = 500  # Each link of a part repeats the query string.
 
 register = template.Library()
 
@@ -20,15 +21,15 @@ register = template.Library()
 @register.simple_tag(takes_context=True)
 def cached_include(context: template.RequestContext, name: str, **values: Hashable) -> SafeString:
     """Do as `{% include name with … only %}` does. The values must be immutable."""
-    return _render(
-        name, context.request.META.get("QUERY_STRING", ""), get_script_prefix(), **values
-    )
+    query = context.request.GET.urlencode()
+    render = _render if len(query) <= MAX_CACHED_QUERY_LENGTH else _render.__wrapped__
+    return render(name, query, get_script_prefix(), **values)
 
 
 @lru_cache(CACHED_PARTS, typed=True)
 def _render(name: str, query: str, address_prefix: str, /, **values: Hashable) -> SafeString:
     request = HttpRequest()
-    request.GET = QueryDict(query.encode("latin-1"))  # WSGI gives its bytes as Latin-1.
+    request.GET = QueryDict(query)
     context = template.Context(values)
     context.request = request  # type: ignore[attr-defined]
     return template.Engine.get_default().get_template(name).render(context)

@@ -17,7 +17,7 @@ from jobs.active.lists.matching import Matching
 from jobs.active.lists.paging import PagedRows
 from jobs.active.views.parameters import PAGE_SIZE, PageParameters
 
-SHARED_PAGES = 100
+SHARED_PAGES = 50
 
 
 @dataclass(frozen=True)

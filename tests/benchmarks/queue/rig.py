@@ -3,6 +3,7 @@
 import gzip
 import http.client
 import re
+import resource
 import sqlite3
 import statistics
 import subprocess
@@ -86,6 +87,9 @@ class Browser:
 
 class Rig:
     def __init__(self, directory):
+        # Each viewer holds connections, here and in the servers that inherit this limit.
+        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
         self.bin = directory
         self.bin.mkdir(mode=0o755, exist_ok=True)
         for program in PROGRAMS:
@@ -186,6 +190,7 @@ class PersonalRig(Rig):
             "JOBDECK_CONFIG": str(root / "config.toml"),
         }
         self._sign_in(portal.link)
+        self.bearer = portal.api.headers["Authorization"]
 
     def workers(self):
         return [psutil.Process(self._portal.process.pid)]
@@ -240,6 +245,8 @@ class SiteRig(Rig):
         request = next(login.auth_flow(httpx.Request("GET", self.address)))
         self.credentials = {"Authorization": request.headers["Authorization"]}
         self._sign_in(self.address, auth=login, verify=self.trust)
+        self.bearer = site.api("ada").headers["Authorization"]
+        self.passwords_file = root / "users"
 
     def workers(self):
         return [psutil.Process(each.pid) for each in self._site.workers]

@@ -12,9 +12,10 @@ from functools import partial
 
 import pytest
 
+from tests.benchmarks.queue.busy_queue import BusyQueue
 from tests.benchmarks.queue.history import measure_long_lists
 from tests.benchmarks.queue.long_queue import DEFAULT_PAGES, JOBS
-from tests.benchmarks.queue.pages import first_visit, measure_pages
+from tests.benchmarks.queue.pages import changing_queue, first_visit, measure_pages
 from tests.benchmarks.queue.polls import (
     Replay,
     measure_first_poll,
@@ -84,16 +85,23 @@ def test_real_queue(start_rig, slurm, ids, open_page):
     figures.add("S", s, "s")
     measure_first_poll(figures, rig, s)
     measure_polls(figures, rig, slurm, ids, s)
-    with rig.no_polls():
+    with changing_queue(slurm, ids):
         measure_pages(figures, rig, s)
         size, addresses = first_visit(rig, open_page)
     figures.add("First visit to Active Jobs", size, "kB", 150e3)
     assert not re.search(r"plotly|/ace\b", addresses)
-    measure_crowd(figures, rig, slurm, ids)
     measure_long_lists(figures, rig, s)
     measure_polls(figures, rig, slurm, ids, time_listing(slurm), ", beside that History")
     if isinstance(rig, SiteRig):
         figures.add("The most database connections of a process", rig.most_connections(), "", 10)
+    assert not figures.missed
+
+
+def test_many_viewers(rig, slurm, ids):
+    figures = Figures(f"Viewers of {JOBS:,} jobs on {rig.title}", is_judged=JOBS >= JUDGED_FROM)
+    queue = BusyQueue(rig, slurm, ids[0])
+    rig.first_poll()
+    measure_crowd(figures, rig, queue)
     assert not figures.missed
 
 

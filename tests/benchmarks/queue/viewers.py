@@ -1,78 +1,82 @@
 """How long many viewers wait, while polls go on."""
 
-import http.client
+import asyncio
+import base64
+import json
+import random
 import statistics
-import threading
-import time
-from itertools import cycle, islice
+from itertools import cycle
+from pathlib import Path
 
-from tests.benchmarks.queue.long_queue import DEFAULT_PAGES, change_two_percent
-from tests.benchmarks.queue.rig import Browser, SiteRig
+from tests.benchmarks.queue.busy_queue import GROUPS
+from tests.benchmarks.queue.long_queue import DEFAULT_PAGES
+from tests.benchmarks.queue.rig import SiteRig
+from tests.benchmarks.queue.tabs import Outcomes, Tab
 
-CROWD_SECONDS = 60
+RUN_SECONDS = 60
+SITE_RUNS = 3
+PERSONAL_TABS = 200
+ARRIVALS_A_SECOND = 25
 
 
-def crowd(rig, paths, seconds, every=5):
-    """A viewer for each path refreshes it, as the page does. Returns times and failures."""
-    end = time.monotonic() + seconds  # arriving counts, so that any crowd stays equally long
-    times, failures = [], []
-    browsers = [Browser(rig) for _ in paths]
-    versions = [
-        each.refresh(path).headers["ETag"] for each, path in zip(browsers, paths, strict=True)
+def measure_crowd(figures, rig, queue):
+    if isinstance(rig, SiteRig):
+        crowd, runs = _site_users(rig), SITE_RUNS
+    else:
+        crowd, runs = [rig.credentials] * PERSONAL_TABS, 1
+    with queue.changing():
+        asyncio.run(_measure(figures, rig, crowd, runs))
+
+
+def _site_users(rig):
+    """Sign the users in, at nginx and at the portal, and return the headers of each."""
+    file = rig.bin / "cookies.json"
+    rig.run_in_portal(Path(__file__).with_name("site_users.py"), GROUPS=GROUPS, FILE=str(file))
+    with rig.passwords_file.open("a") as passwords:
+        passwords.writelines(f"{name}:{{PLAIN}}secret\n" for name in GROUPS)
+    return [
+        {"Cookie": cookie, "Authorization": f"Basic {_base64(f'{name}:secret')}"}
+        for name, cookie in json.loads(file.read_text()).items()
     ]
 
-    def view(number):
-        due = time.monotonic() + every * number / len(paths)
-        while due < end:
-            time.sleep(max(due - time.monotonic(), 0))
-            due += every
-            try:
-                response = browsers[number].refresh(paths[number], versions[number])
-            except (OSError, http.client.HTTPException) as problem:
-                failures.append(problem)
-                continue
-            times.append(response.seconds)
-            versions[number] = response.headers.get("ETag", versions[number])
-            if response.status not in (200, 304):
-                failures.append(response.status)
 
-    threads = [threading.Thread(target=view, args=[number]) for number in range(len(paths))]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    time.sleep(max(end - time.monotonic(), 0))
-    return times, failures
+def _base64(text):
+    return base64.b64encode(text.encode()).decode()
 
 
-def measure_crowd(figures, rig, slurm, ids):
-    def with_viewers(number):
-        stop = threading.Event()
+async def _measure(figures, rig, crowd, runs):
+    outcomes = Outcomes()
+    random.Random(1).shuffle(crowd)
+    first, *others = (
+        Tab(rig, path, credentials, outcomes)
+        for credentials, path in zip(crowd, cycle(DEFAULT_PAGES.values()), strict=False)
+    )
+    tabs = [asyncio.create_task(first.stay_open())]
+    alone = await _run(rig, outcomes)
+    for tab in others:
+        tabs.append(asyncio.create_task(tab.stay_open()))
+        await asyncio.sleep(1 / ARRIVALS_A_SECOND)
+    for number in range(1, runs + 1):
+        together = await _run(rig, outcomes)
+        times, errors = outcomes.seconds, outcomes.errors
+        figures.add(f"{len(crowd):,} viewers, run {number}: median", statistics.median(times), "ms")
+        figures.add("  95th percentile", statistics.quantiles(times, n=20)[-1], "ms", 0.25)
+        figures.add("  refreshes a second", len(times) / RUN_SECONDS, "")
+        figures.add("  those that brought a list", 100 * outcomes.drawn / len(times), "%")
+        figures.add(f"  errors {errors[:1] or ''}", len(errors), "", 0)
+        # One more poll may fit into one of the runs, and bring each of its commands.
+        extra = max((together - alone).values(), default=0)
+        figures.add("  most runs of a command beyond one viewer's", extra, "", 1)
+        print(f"      one viewer: {dict(alone)}; all: {dict(together)}")
+    for tab in tabs:
+        tab.cancel()
+    await asyncio.wait(tabs)
 
-        def keep_changing():
-            while not stop.wait(10):
-                change_two_percent(slurm, ids)
 
-        paths = list(islice(cycle(DEFAULT_PAGES.values()), number))
-        if isinstance(rig, SiteRig):  # its viewers are different users, who share no drawn page
-            paths = [f"{path}{'&' if '?' in path else '?'}as={n}" for n, path in enumerate(paths)]
-        # Both begin at the same point between polls, and between the rarer looks at the nodes.
-        forget = "UPDATE clusters_clusterstatus SET inventory_at = NULL, outlook_at = NULL"
-        rig.poll_after(lambda: rig.query(forget))
-        rig.wait_until_idle()
-        changing = threading.Thread(target=keep_changing)
-        changing.start()
-        commands, revision = rig.commands(), rig.status("revision")
-        times, failures = crowd(rig, paths, CROWD_SECONDS)
-        stop.set()
-        changing.join()
-        assert rig.status("revision") > revision
-        return times, failures, rig.commands() - commands
-
-    *_, alone = with_viewers(1)
-    times, failures, together = with_viewers(200)
-    figures.add("200 viewers: median", statistics.median(times), "ms")
-    figures.add("  95th percentile", statistics.quantiles(times, n=20)[-1], "ms", 0.25)
-    figures.add(f"  errors in {len(times):,} requests", len(failures), "", 0)
-    figures.add("  scheduler commands, against one viewer's", together.total(), "", alone.total())
-    print(f"      one viewer: {dict(alone)}; 200: {dict(together)}")
+async def _run(rig, outcomes):
+    """Collect the refreshes of one run, and return the scheduler's commands. Errors add up."""
+    outcomes.seconds, outcomes.drawn = [], 0
+    commands, revision = rig.commands(), rig.status("revision")
+    await asyncio.sleep(RUN_SECONDS)
+    assert rig.status("revision") >= revision + 2, rig.status("problem")
+    return rig.commands() - commands

@@ -109,6 +109,15 @@ def test_notices_do_not_make_a_region_ask_more_often_than_its_timer(tab, portal)
     assert asked in (2 + 10 // 2 - 1, 2 + 10 // 2)
 
 
+def test_list_asks_less_often_while_the_server_says_so(tab, portal):
+    server = ScriptedServer(tab, f"{portal.address}/active/")
+    tab.wait_for_function("() => heard")
+    for seconds, asked in ((5, [0, 0, 1]), (0, [2, 3, 4])):
+        server.sockets[-1].send(json.dumps({"queue_seconds": seconds}))
+        server.announce("other")
+        assert [server.asked_after(2) for _ in range(3)] == asked
+
+
 def test_notice_does_not_replace_a_button_that_awaits_its_answer(tab, portal):
     job = portal.api.new_job()
     server = ScriptedServer(tab, f"{portal.address}/jobs/{job['id']}/runs/")

@@ -122,6 +122,29 @@ def test_hidden_jobs_are_announced_only_to_their_owners_and_admins(
     assert ben.heard() == {"queue"}
 
 
+def test_many_tabs_are_left_to_a_slower_timer_for_the_queue_alone(jobdeck, web_server, monkeypatch):
+    def messages_after(tab, *topics):
+        for topic in topics:
+            changes.announce_now(topic, user=jobdeck.user.pk)
+        heard = [json.loads(tab.socket.recv(60))]
+        while "jobs" not in heard[-1]:
+            heard.append(json.loads(tab.socket.recv(60)))
+        return heard
+
+    monkeypatch.setattr(page_changes, "MANY_TABS", 1)
+    first, second = Tab(web_server, jobdeck), Tab(web_server, jobdeck)
+    assert json.loads(second.socket.recv(60)) == {"queue_seconds": 5}
+    assert messages_after(first, "queue", "jobs") == [{"queue_seconds": 5}, ["jobs"]]
+
+    second.socket.close()
+    wait_for(lambda: changes.open_tabs() == 1)
+    changes.announce_now("queue", cluster="local")
+    assert [json.loads(first.socket.recv(60)) for _ in range(2)] == [
+        {"queue_seconds": 0},
+        ["queue"],
+    ]
+
+
 def test_notices_cross_redis_and_outlast_its_restart(tmp_path):
     port, delivered = free_port(), queue.Queue()
     url = f"redis://127.0.0.1:{port}"

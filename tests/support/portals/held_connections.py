@@ -41,6 +41,8 @@ def holds_connection():
 def waits_with_connection(monkeypatch):
     """The stacks of such waits so far. There must be none at the end of the test."""
     stacks = []
+    if connection.vendor == "postgresql":
+        connection.close()  # Making the tests' database leaves one taken from the pool.
 
     def watched(wait):
         @wraps(wait)

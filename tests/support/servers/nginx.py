@@ -9,6 +9,8 @@ from tests.support.session.requirements import need_program
 from tests.support.waiting import is_listening
 
 PROXY_ADDRESS = "127.0.0.2"  # nginx's, so that a test's own requests come from elsewhere
+# Where nginx signs users in, it leaves a request with an API token to the portal.
+TOKENS_PASS = 'map $http_authorization $realm { default site; "~^Bearer " off; }'
 
 
 class Nginx(Process):
@@ -37,7 +39,7 @@ class Nginx(Process):
             lines = [f"{name}:{{PLAIN}}{password}\n" for name, password in passwords.items()]
             (directory / "users").write_text("".join(lines))
             changes['X-Remote-User "";'] = (
-                "X-Remote-User $remote_user; auth_basic site; auth_basic_user_file users;"
+                "X-Remote-User $remote_user; auth_basic $realm; auth_basic_user_file users;"
             )
         server = replaced((REPOSITORY / "deploy/nginx.conf").read_text(), changes)
         apps = {
@@ -53,7 +55,7 @@ class Nginx(Process):
         (directory / "nginx.conf").write_text(
             "daemon off; master_process off; pid nginx.pid; error_log stderr;\n"
             "worker_rlimit_nofile 8192; events { worker_connections 4096; }\n"
-            f"http {{ access_log off; {scratch}\n{server}}}"
+            f"http {{ access_log off; {scratch}\n{TOKENS_PASS}\n{server}}}"
         )
         argv = [need_program("nginx"), "-e", "stderr", "-p", directory, "-c", "nginx.conf"]
         super().__init__(argv, directory / "nginx.log", lambda _: is_listening(port))

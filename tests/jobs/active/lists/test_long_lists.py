@@ -4,6 +4,7 @@ import gzip
 import random
 import re
 from datetime import timedelta
+from itertools import product
 
 import pytest
 from django.db import connection
@@ -15,6 +16,7 @@ from jobs.active.lists.columns import COLUMNS
 from jobs.active.lists.filters import Filters
 from jobs.active.lists.matching import Matching
 from jobs.active.lists.paging import PagedRows
+from jobs.active.models import QueueEntry
 from jobs.active.views import table_rows
 from jobs.composer.models import Job
 from portal.workers import tasks
@@ -103,18 +105,47 @@ def test_refresh_is_empty_until_something_changes(jobdeck, oakley, later):
     assert has_changed("/active/?scope=all")
 
 
-def test_second_window_is_given_what_the_first_was_drawn(jobdeck, oakley):
-    def refresh():
-        return jobdeck.htmx.get("/active/?scope=all", headers={"If-None-Match": '"old"'})
+def test_viewers_of_one_list_share_its_contents_until_it_changes(jobdeck, oakley):
+    def refresh(address):
+        with CaptureQueriesContext(connection) as queries:
+            response = jobdeck.htmx.get(address, headers={"If-None-Match": '"old"'})
+        # The user's own holds are the only thing that is read for each viewer.
+        others = [each["sql"] for each in queries if "MIN(" not in each["sql"]]
+        return response.text, any("active_queueentry" in sql for sql in others)
 
-    oakley.queue = [job(1)]
-    jobdeck.poll()
-    first, second = refresh(), refresh()
-    assert (second.content, second["ETag"], second.templates) == (first.content, first["ETag"], [])
+    views = ("", "state=queued", "page=2", "by=user", "by=state", "sort=name", "user=ben", "q=7")
+    addresses = [f"/{page}/?scope=all&{view}" for page in ("active", "history") for view in views]
+    for states in (STATES[:4], STATES[1:]):
+        oakley.queue = [
+            job(number, states[number % 4], user=["ada", "ben"][number % 3 // 2])
+            for number in range(1, 80)
+        ]
+        jobdeck.poll()
+        for address in addresses:
+            shared, _ = refresh(address)
+            assert refresh(address) == (shared, False), address
+            assert shared == jobdeck.htmx.get(address).text, address
 
-    oakley.queue.append(job(2, name="newcomer"))
+
+def test_api_counts_what_it_lists_even_before_a_poll_has_counted(jobdeck, oakley):
+    def check():
+        for route, fold, scope, narrowing in product(
+            ("queue", "history"),
+            ("true", "false"),
+            ("mine", "all"),
+            ("", "state=held", "state=failed", "queue=debug", "q=4_2"),
+        ):
+            listed = jobdeck.call("GET", f"{route}?fold={fold}&scope={scope}&{narrowing}")
+            assert listed["count"] == len(listed["items"]), (route, fold, scope, narrowing)
+
+    oakley.queue = [job(1), job(2, "held", user="ben", queue="debug"), job(3, "failed")]
+    oakley.queue += [job("4_1", "failed"), job("4_2", queue="debug"), job("4_[3-9]", "held")]
     jobdeck.poll()
-    assert "newcomer" in refresh().text
+    check()
+    gone = QueueEntry.objects.filter(scheduler_id__in=["1", "3"])
+    entry_counts.mark_stale(gone)
+    gone.delete()
+    check()
 
 
 @pytest.mark.parametrize(
@@ -124,7 +155,7 @@ def test_second_window_is_given_what_the_first_was_drawn(jobdeck, oakley):
         ("/active/?scope=all&q=job&sort=name", 12),
         ("/history/", 13),
         ("/jobs/", 11),
-        ("/api/v1/queue", 6),
+        ("/api/v1/queue", 7),
         ("/api/v1/jobs", 6),
     ],
 )

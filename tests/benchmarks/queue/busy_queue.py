@@ -23,25 +23,25 @@ STAGES = [
 
 
 class BusyQueue:
-    def __init__(self, rig, slurm, job_id):
+    def __init__(self, programs, slurm, job_id):
         layout = "--Format=" + ",".join(f"{name}:\t" for name in COLUMNS)
         squeue = ["env", "SLURM_TIME_FORMAT=%s", "squeue", "-h", "--noconvert", layout]
         real = slurm.run("root", *squeue, f"--jobs={job_id}")
         self._example = dict(zip(COLUMNS, real.split("\t"), strict=False))
-        self._rig, self._chance, self._ids = rig, random.Random(1), count(10_000_000)
+        self._programs, self._chance, self._ids = programs, random.Random(1), count(10_000_000)
         self._jobs, self._lines, self._ended = {}, {}, []
         for _ in range(JOBS):
             self._submit(self._chance.choice([0, 1, 1, 2, 2]))
         self._write()
 
     @contextmanager
-    def changing(self):
+    def changing(self, rig):
         has_ended = threading.Event()
 
         def change_after_each_poll():
             seen = None
             while not has_ended.wait(1):
-                if seen != (seen := self._rig.status("polled_at")):
+                if seen != (seen := rig.status("polled_at")):
                     self._change()
 
         changer = threading.Thread(target=change_after_each_poll)
@@ -84,6 +84,6 @@ class BusyQueue:
         self._jobs[number], self._lines[number] = (owner, stage), "\t".join(job.values()) + "\n"
 
     def _write(self):
-        draft = self._rig.bin / "replay.new"
+        draft = self._programs / "replay.new"
         draft.write_text("".join(self._lines.values()))
-        draft.replace(self._rig.bin / "replay")
+        draft.replace(self._programs / "replay")

@@ -97,10 +97,10 @@ def test_real_queue(start_rig, slurm, ids, open_page):
     assert not figures.missed
 
 
-def test_many_viewers(rig, slurm, ids):
+def test_many_viewers(start_rig, slurm, ids, programs):
+    queue, rig = BusyQueue(programs, slurm, ids[0]), start_rig()
     figures = Figures(f"Viewers of {JOBS:,} jobs on {rig.title}", is_judged=JOBS >= JUDGED_FROM)
-    queue = BusyQueue(rig, slurm, ids[0])
-    rig.first_poll()
+    rig.wait_for_first_poll()
     measure_crowd(figures, rig, queue)
     assert not figures.missed
 

@@ -24,7 +24,7 @@ def measure_crowd(figures, rig, queue):
         crowd, runs = _site_users(rig), SITE_RUNS
     else:
         crowd, runs = [rig.credentials] * PERSONAL_TABS, 1
-    with queue.changing():
+    with queue.changing(rig):
         asyncio.run(_measure(figures, rig, crowd, runs))
 
 

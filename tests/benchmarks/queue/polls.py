@@ -9,9 +9,11 @@ from scheduler.adapters.slurm.listing import squeue
 from tests.benchmarks.queue.long_queue import (
     DEFAULT_PAGES,
     JOBS,
-    change_arrays,
+    change,
     change_two_percent,
     changes,
+    time_listing,
+    with_arrays,
 )
 from tests.benchmarks.queue.rig import Browser
 
@@ -29,23 +31,28 @@ def measure_first_poll(figures, rig, s):
 
 
 def measure_polls(figures, rig, slurm, ids, s, beside=""):
-    rig.poll_after(lambda: None)  # A process parses every line in its second poll, too.
-    kinds = {
-        "2%": (change_two_percent, JOBS // 50),
-        f"{JOBS // 50:,} arrays": (change_arrays, 2 * JOBS // 50),  # each range, and its batch
-    }
-    for name, (change, entries) in kinds.items():
-        polls = []
-        for _ in range(5):
-            polls.append(rig.poll_after(lambda change=change: change(slurm, ids)))
-        began = "SELECT polled_at FROM clusters_clusterstatus WHERE cluster = 'oakley'"
-        written = f"SELECT count(*) FROM active_queueentry WHERE changed_at >= ({began})"
-        assert rig.query(f"{written} AND is_active") == [(entries,)]
-        seconds, memory, lock = zip(*polls, strict=True)
-        title = f"A poll with {name} changed{beside}"
-        figures.add(title, statistics.median(seconds), "s", TARGET * s)
-        figures.add("  the worker's peak memory", max(memory), "MB", 300e6)
-        figures.add("  the longest write lock", max(lock), "ms", 0.5)
+    title = f"A poll with 2% changed{beside}"
+    _measure(figures, title, rig, lambda: change_two_percent(slurm, ids), JOBS // 50, s)
+
+
+def measure_array_polls(figures, rig, slurm):
+    with with_arrays(slurm) as ids:
+        with rig.no_polls():
+            figures.add(f"S with {len(ids):,} arrays more", s := time_listing(slurm), "s")
+        entries = 2 * len(ids)  # each array's waiting range, and its batch
+        title = "A poll in which they have all changed"
+        _measure(figures, title, rig, lambda: change(slurm, ids), entries, s)
+
+
+def _measure(figures, title, rig, make_change, entries, s):
+    rig.poll_after(make_change)  # A process parses new lines once more in their second poll.
+    seconds, memory, lock = zip(*(rig.poll_after(make_change) for _ in range(5)), strict=True)
+    began = "SELECT polled_at FROM clusters_clusterstatus WHERE cluster = 'oakley'"
+    written = f"SELECT count(*) FROM active_queueentry WHERE is_active AND changed_at >= ({began})"
+    assert rig.query(written) == [(entries,)]
+    figures.add(title, statistics.median(seconds), "s", TARGET * s)
+    figures.add("  the worker's peak memory", max(memory), "MB", 300e6)
+    figures.add("  the longest write lock", max(lock), "ms", 0.5)
 
 
 class Replay:

@@ -4,7 +4,6 @@ Run: make bench, or make bench JOBS=50000
 """
 
 import re
-import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -14,10 +13,11 @@ import pytest
 
 from tests.benchmarks.queue.busy_queue import BusyQueue
 from tests.benchmarks.queue.history import measure_long_lists
-from tests.benchmarks.queue.long_queue import DEFAULT_PAGES, JOBS
+from tests.benchmarks.queue.long_queue import DEFAULT_PAGES, JOBS, time_listing
 from tests.benchmarks.queue.pages import changing_queue, first_visit, measure_pages
 from tests.benchmarks.queue.polls import (
     Replay,
+    measure_array_polls,
     measure_first_poll,
     measure_polls,
     measure_replayed_polls,
@@ -27,15 +27,12 @@ from tests.benchmarks.queue.viewers import measure_crowd
 
 JUDGED_FROM = 50_000  # the targets are shares of S, which shrinks with the queue
 ACCOUNTS = {"root": "chem", "ada": "chem", "ben": "chem", "cy": "bio"}
-FIFTEEN = "JobID,Name,UserName,GroupName,Account,Partition,State,Reason,NodeList,NumNodes,NumCPUs"
-FIFTEEN += ",TimeLimit,SubmitTime,StartTime,WorkDir"
 
 
 @pytest.fixture(scope="module")
 def ids(slurm):
     def load(user):
         submit = f"sbatch --hold -A {ACCOUNTS[user]} -J run-$i -o /dev/null --wrap true"
-        submit = f"array=; ((i % 50)) || array=--array=1-10; {submit} $array"
         for _ in range(JOBS // len(ACCOUNTS) // 500):
             slurm.run(user, "bash", "-ec", f"for i in $(seq 500); do {submit}; done")
 
@@ -69,16 +66,6 @@ def start_rig(request, ids, slurm, programs, tmp_path):
             yield partial(SiteRig, stack, tmp_path, programs, slurm, postgres)
 
 
-def time_listing(slurm):
-    durations = []
-    for _ in range(7):
-        started = time.perf_counter()
-        fields = ",".join(f"{name}:|" for name in FIFTEEN.split(","))
-        slurm.run("root", "squeue", "--all", "--noheader", f"--Format={fields}")
-        durations.append(time.perf_counter() - started)
-    return statistics.median(durations)
-
-
 def test_real_queue(start_rig, slurm, ids, open_page):
     s, rig = time_listing(slurm), start_rig()
     figures = Figures(f"{JOBS:,} jobs on {rig.title}", is_judged=JOBS >= JUDGED_FROM)
@@ -92,6 +79,7 @@ def test_real_queue(start_rig, slurm, ids, open_page):
     assert not re.search(r"plotly|/ace\b", addresses)
     measure_long_lists(figures, rig, s)
     measure_polls(figures, rig, slurm, ids, time_listing(slurm), ", beside that History")
+    measure_array_polls(figures, rig, slurm)
     if isinstance(rig, SiteRig):
         figures.add("The most database connections of a process", rig.most_connections(), "", 10)
     assert not figures.missed

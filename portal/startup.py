@@ -53,11 +53,14 @@ def manage(argv: Sequence[str]) -> None:
 
 def migrate() -> None:
     """Migrate the database and notice a restore. Processes that start together do so one by one."""
-    from portal import restores  # This import needs Django to be set up.
+    # These imports need Django to be set up.
+    from jobs.active.lists import text_index
+    from portal import restores
 
     with _database_lock() if settings.SITE else FileLock(settings.DATA_DIR / "migrate.lock"):
         if _lacks_migrations():
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        text_index.create_if_missing()
         restores.detect()
     connection.close()
 

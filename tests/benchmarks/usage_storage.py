@@ -221,10 +221,10 @@ def test_thirty_days_of_two_thousand_nodes(jobdeck, monkeypatch):
         "API, 500 nodes": "/api/v1/queue/oakley/1/usage",
         "cluster page, day": "/clusters/oakley/?colour=load",
         "cluster page, year": "/clusters/oakley/?range=year",
+        "report, week": "/clusters/oakley/report/",
     }
     untargeted = {
         "node page, month": "/clusters/oakley/nodes/node1000/?range=month",
-        "report, week": "/clusters/oakley/report/",
     }
     medians = {
         name: statistics.median(timed(lambda address=address: get(address)) for _ in range(7))

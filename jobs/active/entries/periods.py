@@ -3,13 +3,20 @@
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import chain
-from typing import Any, NamedTuple
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Sum, Value, When
+from django.db.models.expressions import Combinable
+from django.db.models.functions import Coalesce, Greatest, NullIf
 
-from jobs.active.entries import streaming
 from jobs.active.models import ENDED_OR_NOTICED_AT, EarlierAttempt, QueueEntry, in_queue
+from jobs.active.models.indexing import SecondsSince
 from scheduler.model.states import State
+
+# The totals of `last_attempts` or `earlier_attempts`, as arguments of `aggregate` or `annotate`.
+HOURS_HELD = {
+    "core_hours": Sum(F("hours") * F("cpus"), default=0.0),
+    "gpu_hours": Sum(F("hours") * F("gpus"), filter=Q(gpus__gt=0), default=0.0),
+}
 
 
 def ended_since(entries: QuerySet[QueueEntry], start: datetime) -> QuerySet[QueueEntry]:
@@ -36,38 +43,25 @@ def running_between(
     return iter({entry.key: entry for entry in found}.values())
 
 
-class HeldResources(NamedTuple):
-    """The cores and GPUs that one attempt of a job held, and for how many hours of a period."""
-
-    key: int
-    hours: float
-    cpus: int
-    gpus: int
-
-
-def hours_held(
-    entries: QuerySet[QueueEntry], start: datetime, end: datetime, *columns: str
-) -> Iterator[tuple[HeldResources, list[Any]]]:
-    """Yield what each job's last attempt held in the period, with the values of its `columns`."""
+def last_attempts(
+    entries: QuerySet[QueueEntry], start: datetime, end: datetime
+) -> list[QuerySet[QueueEntry]]:
+    """Return the active and the ended entries that ran in the period, for `HOURS_HELD` to sum."""
     begun = entries.filter(started_at__lt=end)
-    times = ("started_at", "ended_at", "suspended_at", "suspended_seconds", "changed_at")
-    for part, is_active in (
-        (on_nodes_now(begun), True),
-        (ended_since(begun, start).order_by(), False),
-    ):
-        rows = streaming.iterate(part.values_list("key", "cpus", "gpus", *times, *columns))
-        for key, cpus, gpus, began, ended, suspended_at, suspended, noticed, *values in rows:
-            until = suspended_at or (end if is_active else ended or noticed)
-            yield (
-                HeldResources(key, _hours(began, until, suspended, start), cpus or 0, gpus or 0),
-                values,
-            )
+    parts = [
+        (on_nodes_now(begun), Value(end)),
+        (ended_since(begun, start).order_by(), ENDED_OR_NOTICED_AT),
+    ]
+    return [
+        part.annotate(hours=_hours_between(start, Coalesce("suspended_at", until)))
+        for part, until in parts
+    ]
 
 
-def earlier_hours_held(
-    entries: QuerySet[QueueEntry], start: datetime, end: datetime, *columns: str
-) -> Iterator[tuple[HeldResources, list[Any]]]:
-    """Yield what `hours_held` does, but for the attempts that came before a requeue."""
+def earlier_attempts(
+    entries: QuerySet[QueueEntry], start: datetime, end: datetime
+) -> QuerySet[EarlierAttempt]:
+    """Return the attempts in the period that came before a requeue, for `HOURS_HELD` to sum."""
     attempts = EarlierAttempt.objects.filter(
         Exists(entries.filter(key=OuterRef("entry"))),
         # A job that is stopped before it runs again may be reported with its last attempt's start.
@@ -75,20 +69,15 @@ def earlier_hours_held(
         ended_at__gte=start,
         started_at__lt=end,
     )
-    own = ("entry", "cpus", "gpus", "started_at", "ended_at", "suspended_seconds")
-    rows = attempts.values_list(*own, *(f"entry__{column}" for column in columns))
-    for key, cpus, gpus, began, ended, suspended, *values in streaming.iterate(rows):
-        yield (
-            HeldResources(key, _hours(began, ended, suspended, start), cpus or 0, gpus or 0),
-            values,
-        )
+    return attempts.annotate(hours=_hours_between(start, F("ended_at")))
 
 
-def _hours(began: datetime, ended: datetime, suspended_seconds: int, since: datetime) -> float:
-    """Return the hours that an attempt ran after `since`, less the time that it was suspended.
+def _hours_between(start: datetime, until: Combinable) -> Combinable:
+    """Return the hours that an attempt ran after `start`, less the time that it was suspended.
 
     Schedulers do not say when a job was suspended, so that time is spread evenly over the attempt.
     """
-    whole = (ended - began).total_seconds()
-    within = (ended - max(began, since)).total_seconds()
-    return within * max(1 - suspended_seconds / whole, 0) / 3600 if within > 0 else 0
+    within = Greatest(SecondsSince(until, Greatest("started_at", Value(start))), 0.0)
+    whole = NullIf(SecondsSince(until, "started_at"), 0.0)
+    share = Greatest(1.0 - Coalesce(F("suspended_seconds") / whole, 0.0), 0.0)
+    return within * Case(When(suspended_seconds=0, then=1.0), default=share) / 3600.0

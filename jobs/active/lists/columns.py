@@ -2,7 +2,8 @@
 
 To add a column, add it to `COLUMNS`, and add its cell in the same position to
 templates/active/lists/row.html. If the cell shows a field that is not yet in `ROW_FIELDS`, add the
-field there too. The column's name becomes a value of the `sort` parameter, also in the API.
+field there too. The column's name becomes a value of the `sort` parameter, also in the API. A
+column of History also needs an index, in `jobs.active.models.history_order`.
 """
 
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from django.db.models import DurationField, Expression, ExpressionWrapper, F, In
 from django.db.models.functions import Lower
 
 from jobs.active.models import ENDED_OR_NOTICED_AT
+from jobs.active.models.history_order import RUN_SECONDS, WAIT_SECONDS
 
 # SQLite multiplies a duration only by a plain integer.
 _SECONDS = ExpressionWrapper(F("suspended_seconds"), IntegerField())
@@ -46,15 +48,8 @@ COLUMNS = {
         is_reversed=True,  # The later a job started, the less time it has used.
     ),
     "ended": Column("Ended", [ENDED_OR_NOTICED_AT], in_active_jobs=False),
-    "wait": Column(
-        "Waited", [F("started_at") - F("submitted_at")], in_active_jobs=False, may_be_unknown=True
-    ),
-    "run-time": Column(
-        "Ran",
-        [F("ended_at") - (F("started_at") + _SUSPENDED)],
-        in_active_jobs=False,
-        may_be_unknown=True,
-    ),
+    "wait": Column("Waited", [WAIT_SECONDS], in_active_jobs=False, may_be_unknown=True),
+    "run-time": Column("Ran", [RUN_SECONDS], in_active_jobs=False, may_be_unknown=True),
     "efficiency": Column("CPU", [F("efficiency")], in_active_jobs=False, may_be_unknown=True),
     "nodes": Column("Nodes", [F("node_count")], in_history=False, may_be_unknown=True),
     "cluster": Column("Cluster", [F("cluster")]),

@@ -9,6 +9,7 @@ for each task. The pages' lists are always folded.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from functools import cached_property
 from typing import Any
 
 from django.db.models import BigIntegerField, Case, F, Q, QuerySet, TextField, When
@@ -20,8 +21,10 @@ from jobs.active.access.viewer import Viewer
 from jobs.active.entries import array_tasks
 from jobs.active.entries.array_tasks import EntryPart
 from jobs.active.entries.from_records import NUMBER
+from jobs.active.lists import text_index
 from jobs.active.lists.filters import Filters
 from jobs.active.models import EntryCount, QueueEntry, in_queue
+from jobs.active.models.indexing import unindexed
 from scheduler.model.arrays import read_task_name
 from scheduler.model.errors import NotFound
 
@@ -38,7 +41,7 @@ class Matching:
         self._counted_condition = _counted_filters(filters)
         named, words = _parse_search(filters.q, self._job_condition, viewer)
         self._named_indices = {key: part.only for key, part in named.items() if part.only}
-        self._names_tasks = bool(named)
+        self._named, self._words = named.keys(), words
         self._uncounted_condition = _uncounted_filters(filters, words, named)
 
     def tasks(self) -> QuerySet[QueueEntry]:
@@ -59,13 +62,14 @@ class Matching:
 
     def tasks_in_any_state(self) -> QuerySet[QueueEntry]:
         """Return what `tasks` does, but ignoring the filter by state."""
-        tasks = QueueEntry.objects.filter(self._job_condition, self._task_condition)
-        if not self._is_folded_history:
-            return tasks.filter(in_queue(self.active))
-        # Given `in_queue`, SQLite would read everyone's jobs user by user, which is slower.
-        is_everyones = self.filters.scope == "all" and not self.filters.user
-        ended = Q(is_active__in=[False]) if is_everyones else in_queue(False)
-        return tasks.filter(ended, self._has_own_row | Q(batch__is_active=False))
+        condition = self._job_condition & self._task_condition & in_queue(self.active)
+        if self._is_folded_history:
+            condition &= self._has_own_row | Q(batch__is_active=False)
+        if self._candidates is not None:
+            return QueueEntry.objects.filter(self._candidates, unindexed(condition))
+        # Given an index, SQLite would read everyone's jobs user by user, which is slower.
+        reads_all = self.is_everyones and self._is_folded_history
+        return QueueEntry.objects.filter(unindexed(condition) if reads_all else condition)
 
     def tasks_of(self, arrays: Iterable[int]) -> QuerySet[QueueEntry]:
         """Return the tasks of these arrays that match, whether or not they have ended."""
@@ -73,13 +77,17 @@ class Matching:
             self._task_condition, self._state_condition, batch__in=arrays
         )
 
-    def rows(self, arrays: Iterable[int] | None = None) -> QuerySet[QueueEntry]:
+    def rows(
+        self, arrays: Iterable[int] | None = None, *, are_many: bool = False
+    ) -> QuerySet[QueueEntry]:
         """Return the list's rows in order: the tasks, or in a folded list their arrays.
 
         A caller that has counted the tasks can pass the keys of their `arrays`, which saves a
-        subquery.
+        subquery, and say that the rows `are_many`. The first of those are found soonest by reading
+        History in its default order.
         """
-        rows = self._folded_rows(arrays) if self.filters.fold else self.tasks()
+        in_order = are_many and self.filters.sort_or_default(self.active) == "-ended"
+        rows = self._folded_rows(arrays, in_order) if self.filters.fold else self.tasks()
         return self.filters.sorted(rows, self.active)
 
     def part(self, entry: QueueEntry) -> EntryPart:
@@ -105,6 +113,12 @@ class Matching:
         """Tell whether a filter must be tested on each task, and not on the array's own entry."""
         return bool(self._task_condition)
 
+    @property
+    def is_everyones(self) -> bool:
+        """Tell whether the list has the jobs of all users."""
+        sees_all = all(map(self._viewer.sees_everyone_on, self._viewer.clusters.values()))
+        return sees_all and self.filters.scope == "all" and not self.filters.user
+
     def stored_counts(self) -> QuerySet[EntryCount] | None:
         """Return the stored counts of the matches in any state.
 
@@ -116,23 +130,48 @@ class Matching:
             self._job_condition, in_queue(self.active), self._counted_condition
         )
 
-    def _folded_rows(self, arrays: Iterable[int] | None) -> QuerySet[QueueEntry]:
-        rows = QueueEntry.with_batches.filter(self._job_condition, in_queue(self.active))
+    def owners(self) -> set[str] | None:
+        """Return whose jobs the list may have, if that spares reading everyone's History."""
+        is_one_users = self.filters.scope == "mine" or self.filters.user
+        if self.active or self.is_everyones or is_one_users or self._candidates is not None:
+            return None
+        if self._viewer.has_reused_name:  # The stored counts lack the time of submission.
+            return None
+        counts = EntryCount.objects.filter(self._job_condition, in_queue(False))
+        return set(counts.values_list("user", flat=True).distinct())
+
+    def _folded_rows(self, arrays: Iterable[int] | None, in_order: bool) -> QuerySet[QueueEntry]:
+        listed = self._job_condition & in_queue(self.active)
         # In the queue the filter by state applies to each task, and in History to the whole row.
         if not self.active:
-            rows = rows.filter(self._state_condition)
+            listed &= self._state_condition
+        rows = QueueEntry.with_batches.filter(listed)
         if self.looks_at_tasks:
             tasks = self.tasks() if self.active else self.tasks_in_any_state()
             is_array = Q(key__in=_arrays_of(tasks)) if arrays is None else _has_key(arrays)
             is_single = (
                 Q(is_batch=False) & self._has_own_row & self._state_condition & self._task_condition
             )
-            return rows.filter(is_single | is_array)
+            if in_order or self._candidates is None:
+                return rows.filter(is_single | is_array)
+            return QueueEntry.with_batches.filter(
+                self._candidates | is_array, unindexed(listed & (is_single | is_array))
+            )
         if self.active and (state := self.filters.state):
             if state.is_final:
                 return rows.none()
             rows = rows.filter(Q(state=state) | Q(task_states__contains=f",{state},"))
         return rows.filter(batch=None)
+
+    @cached_property
+    def _candidates(self) -> Q | None:
+        """Return a condition on keys that every match in History meets, if a search gives one."""
+        if self.active:
+            return None
+        if self._named:
+            return _has_key(self._named)
+        found = text_index.candidates(self._words)
+        return None if found is None else Q(key__in=found)
 
     @property
     def _task_condition(self) -> Q:
@@ -153,7 +192,7 @@ class Matching:
         An array enters History when its last task ends, but a search by id also finds the tasks
         that have ended before then.
         """
-        if self._names_tasks and not self.active:
+        if self._named and not self.active:
             return Q(batch=None) | Q(batch__is_active=True)
         return Q(batch=None)
 
@@ -227,8 +266,10 @@ def _has_word(word: str) -> Q:
     For a task, the word is looked for in its array's id, and never in the task's index.
     """
     has_it = Q(submission_id__icontains=word) | Q(Contains(_WITHOUT_ID, word))
-    # The plain test is quicker, but the task 9[3].head does not contain its array's id 9[].head.
-    return has_it if {*"[]."} & {*word} else Q(search_text__contains=word) & has_it
+    if {*"[]."} & {*word}:  # The task 9[3].head does not contain its array's id 9[].head.
+        return has_it
+    # The plain test is quicker, and is enough for a job that is no task.
+    return Q(search_text__contains=word) & (Q(scheduler_id=F("submission_id")) | has_it)
 
 
 def _parse_search(

@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 
-from django.db.models import Count, F, QuerySet, Sum
+from django.db.models import Count, F, Q, QuerySet, Sum
 
+from jobs.active.lists import sorted_history
 from jobs.active.lists.matching import Matching
 from jobs.active.models import EntryCount, QueueEntry
 from scheduler.model.states import FINAL_STATES, State
@@ -30,8 +31,11 @@ class PagedRows:
         self._own_states: set[str] = set()
         # The number of matching tasks, by the key of their array and then by state.
         self._tasks: dict[int, Counter[str]] = defaultdict(Counter)
+        self._of_owners = Q()
         if self._stored_counts is None:
-            self._count_tasks(matching.tasks_in_any_state())
+            if (owners := matching.owners()) is not None:
+                self._of_owners = Q(user__in=owners)
+            self._count_tasks(matching.tasks_in_any_state().filter(self._of_owners))
         elif matching.looks_at_tasks:
             self._count_plain_jobs_and_then_tasks(self._stored_counts)
         else:
@@ -44,11 +48,10 @@ class PagedRows:
         if not (count := len(self)):
             return []
         # Only the keys are sorted, and from whichever end of the list is nearer to the page.
-        keys = self._entries().values_list("key", flat=True)
         if part.start > count / 2:
-            wanted = list(keys.reverse()[count - part.stop : count - part.start])[::-1]
+            wanted = self._keys(slice(count - part.stop, count - part.start), from_end=True)[::-1]
         else:
-            wanted = list(keys[part])
+            wanted = self._keys(part, from_end=False)
         rows = QueueEntry.with_batches.in_bulk(wanted)
         return [rows[key] for key in wanted if key in rows]
 
@@ -104,11 +107,27 @@ class PagedRows:
                 self.by_state.update({"": entries, state: entries})
         self.by_state.update({state: len(keys) for state, keys in arrays.items()})
 
+    def _keys(self, part: slice, *, from_end: bool) -> list[int]:
+        matching, entries = self._matching, self._entries()
+        if not matching.active and self._stored_counts is not None and len(self) > FEW_ROWS:
+            counts = (
+                None
+                if matching.is_everyones and not matching.filters.is_narrowed
+                else self._stored_counts
+            )
+            found = sorted_history.keys(entries, matching.filters, counts, part, from_end=from_end)
+            if found is not None:
+                return found
+        keys = entries.values_list("key", flat=True)
+        return list((keys.reverse() if from_end else keys)[part])
+
     def _entries(self) -> QuerySet[QueueEntry]:
         """Return the rows, with added conditions that change no result but allow an index."""
         state = self._state if self._matching.active else ""
         arrays = [key for key, counts in self._tasks.items() if not state or counts[state]]
-        entries = self._matching.rows(arrays)
+        entries = self._matching.rows(arrays, are_many=len(self) > FEW_ROWS)
+        if len(self) <= FEW_ROWS:
+            entries = entries.filter(self._of_owners)
         if self._state and self._own_states:
             entries = entries.filter(state__in=self._own_states)
         if self._stored_counts is not None and self.by_state[""] <= FEW_ROWS:

@@ -7,6 +7,8 @@ from django.db.models import F, Q
 from django.db.models.functions import Coalesce
 from django.urls import reverse
 
+from jobs.active.models import history_order
+from jobs.active.models.indexing import IndexOfPart
 from jobs.pages import states
 from jobs.pages.states import Progress
 from scheduler.model.dags import DAG_ID, RUNS_A_DAG
@@ -127,13 +129,13 @@ class QueueEntry(models.Model):
                 index
                 for field in ("user", "state")
                 for index in (
-                    models.Index(
-                        fields=["is_active", field, "number", "task_number", "key"],
+                    IndexOfPart(
+                        *("is_active", field, "number", "task_number", "key"),
                         condition=Q(is_active=True),
                         name=f"entry_{field}_number",
                     ),
-                    models.Index(
-                        *(F("is_active"), F(field), ENDED_OR_NOTICED_AT, F("key")),
+                    IndexOfPart(
+                        *("is_active", field, ENDED_OR_NOTICED_AT, "key"),
                         condition=Q(is_active=False),
                         name=f"entry_{field}_ended",
                     ),
@@ -147,6 +149,7 @@ class QueueEntry(models.Model):
             models.Index(
                 fields=["cluster"], condition=Q(is_batch=True, digest=""), name="entry_stale_batch"
             ),
+            *history_order.indexes(),
         ]
 
     def __str__(self) -> str:

@@ -60,9 +60,7 @@ def _hours(viewer: Viewer, cluster: Cluster) -> tuple[float, float]:
     """Return the core-hours and the GPU-hours of the user's jobs within `USAGE_PERIOD`."""
     now = timezone.now()
     own = viewer.visible().filter(viewer.own(), cluster=cluster.id)
-    cores = gpus = 0.0
-    for attempts in (periods.hours_held, periods.earlier_hours_held):
-        for use, _ in attempts(own, now - USAGE_PERIOD, now):
-            cores += use.hours * use.cpus
-            gpus += use.hours * use.gpus
-    return cores, gpus
+    period = (now - USAGE_PERIOD, now)
+    parts = [*periods.last_attempts(own, *period), periods.earlier_attempts(own, *period)]
+    totals = [part.aggregate(**periods.HOURS_HELD) for part in parts]
+    return sum(each["core_hours"] for each in totals), sum(each["gpu_hours"] for each in totals)

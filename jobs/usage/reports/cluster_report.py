@@ -4,11 +4,12 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 
 import numpy as np
-from django.db.models import FilteredRelation, Q
+from django.db.models import Case, Count, Exists, F, FilteredRelation, OuterRef, Q, Sum, When
 
-from jobs.active.entries import periods, streaming
+from jobs.active.entries import periods
 from jobs.active.models import QueueEntry, in_queue
 from jobs.usage.models import SeriesKind
 from jobs.usage.samples import retention, storage
@@ -48,25 +49,31 @@ def usage_by(cluster_id: str, field: str, start: datetime, end: datetime) -> lis
     measured = entries.alias(
         share=FilteredRelation("curves", condition=Q(curves__kind=SeriesKind.SHARE))
     )
-    shares: dict[str, UsageTotal] = {}
-    requeued: set[int] = set()
-
-    def add(name: str, use: periods.HeldResources) -> UsageTotal:
-        share = shares.get(name) or shares.setdefault(name, UsageTotal(name))
-        share.jobs += use.key not in requeued
-        share.core_hours += use.hours * use.cpus
-        share.gpu_hours += use.hours * use.gpus
-        return share
-
-    for use, (name,) in periods.earlier_hours_held(entries, start, end, field):
-        add(name, use)
-        requeued.add(use.key)
-    for use, (name, busy) in periods.hours_held(measured, start, end, field, "share__cores"):
-        share = add(name, use)
-        if busy is not None:
-            share.measured_core_hours += use.hours * use.cpus
-            share.busy_core_hours += use.hours * busy
-    return sorted(shares.values(), key=lambda share: -share.core_hours)
+    last = [
+        part.values(value=F(field)).annotate(
+            jobs=Count("*"),
+            **periods.HOURS_HELD,
+            measured_core_hours=Sum(F("hours") * F("cpus"), filter=Q(share__cores__isnull=False)),
+            busy_core_hours=Sum(F("hours") * F("share__cores")),
+        )
+        for part in periods.last_attempts(measured, start, end)
+    ]
+    # A job counts once, however many of its attempts lie in the period.
+    active, ended = periods.last_attempts(entries.filter(key=OuterRef("entry")), start, end)
+    earlier = (
+        periods.earlier_attempts(entries, start, end)
+        .values(value=F(f"entry__{field}"))
+        .annotate(
+            jobs=Count("entry", distinct=True, filter=~Exists(active) & ~Exists(ended)),
+            **periods.HOURS_HELD,
+        )
+    )
+    sums: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for row in chain(*last, earlier):
+        figures = sums[row.pop("value")]
+        figures.update({name: total for name, total in row.items() if total})
+    totals = [UsageTotal(name, **figures) for name, figures in sums.items()]
+    return sorted(totals, key=lambda each: (-each.core_hours, each.name))
 
 
 @dataclass(frozen=True)
@@ -144,16 +151,14 @@ def suspect_nodes(cluster_id: str, start: datetime) -> list[SuspectNode]:
         cause__in=NOT_NODE_FAULTS
     )
     jobs, failed, users = Counter[str](), Counter[str](), defaultdict(set)
-    all_jobs = all_failed = 0
-    for hostlist, state, user in streaming.iterate(judged.values_list("nodes", "state", "user")):
-        nodes = hostlists.expand(hostlist)
-        jobs.update(nodes)
-        all_jobs += len(nodes)
-        if state == State.FAILED:
-            failed.update(nodes)
-            all_failed += len(nodes)
-            for node in nodes:
+    failed_user = Case(When(state=State.FAILED, then="user"))
+    for hostlist, user, count in judged.values_list("nodes", failed_user).annotate(n=Count("*")):
+        for node in hostlists.expand(hostlist):
+            jobs[node] += count
+            if user is not None:
+                failed[node] += count
                 users[node].add(user)
+    all_jobs, all_failed = jobs.total(), failed.total()
     suspects = []
     for node, count in failed.items():
         elsewhere = (all_failed - count) / max(all_jobs - jobs[node], 1)

@@ -1,23 +1,75 @@
-"""How long a viewer waits for a long History."""
+"""How long a viewer waits for a long History, and an admin for the report on it."""
 
 import re
+from copy import copy
 from pathlib import Path
 
-from tests.benchmarks.queue.rig import Browser
+import httpx
+
+from jobs.active.lists.columns import COLUMNS
+from tests.benchmarks.queue.rig import Browser, SiteRig
+from tests.support.servers.sshd import PASSWORDS
+from tests.support.waiting import wait_for
+
+ENTRIES = 1_000_000
+SCOPES = ("mine", "group", "all")
+SEARCHES = {
+    "a rare word": "zeolite77",
+    "a node": "node1234",
+    "an id": "14000321",
+    "several words": "relax+water+12",
+    "no match": "nowhere",
+    "a word in 4% of the jobs": "model",
+    "a word in most jobs": "node",
+    "two characters": "md",
+}
+TARGET_SECONDS, REPORT_TARGET_SECONDS = 0.1, 0.3
 
 
 def measure_long_lists(figures, rig, s):
     with rig.no_polls():
         filling = Path(__file__).with_name("filling.py")
-        rig.run_in_portal(filling, USER=rig.user, JOBS=5000, ENTRIES=1_000_000)
+        rig.run_in_portal(filling, USER=rig.user, JOBS=5000, ENTRIES=ENTRIES)
         browser = Browser(rig)
         assert "of 5,000" in browser.text("/jobs/")
-        assert re.search(r"All 1,00\d,\d{3}", browser.text("/history/?scope=all"))
         figures.add("My Jobs with 5,000 jobs", browser.median("/jobs/"), "ms", s / 10)
         figures.add("  a search", browser.median("/jobs/?q=77", 5), "ms", s / 10)
-        views = ("scope=mine", "scope=group", "scope=all", "scope=all&state=failed")
-        for query in (*views, "scope=all&page=20000"):
-            seconds = browser.median(f"/history/?{query}", 7)
-            figures.add(f"History with 1,000,000: {query}", seconds, "ms", s / 4)
-        for query in ("q=model-70", "scope=all&q=model-70", "scope=all&sort=name"):
-            figures.add(f"  {query}", browser.median(f"/history/?{query}", 3), "ms")
+    measure_history(figures, browser)
+    measure_report(figures, rig)
+
+
+def measure_history(figures, browser):
+    """Time whole pages while polls go on. Unlike a refresh, a page is never taken from a cache."""
+
+    def add_slowest(name, queries):
+        seconds, query = max((browser.median(f"/history/?{each}", 5), each) for each in queries)
+        figures.add(f"  {name} ({query})", seconds, "ms", TARGET_SECONDS)
+
+    listed = re.search(r"All ([\d,]+)", browser.text("/history/?scope=all"))[1]
+    print(f"  History with {ENTRIES:,} jobs and tasks, in {listed} rows")
+    assert int(listed.replace(",", "")) > 0.8 * ENTRIES
+    add_slowest("a view", ["scope=all&state=failed", "scope=all&page=20000"])
+    sorts = [sign + name for name, each in COLUMNS.items() if each.in_history for sign in ("", "-")]
+    for scope in SCOPES:
+        add_slowest("the slowest sort", [f"scope={scope}&sort={each}" for each in sorts])
+    for name, words in SEARCHES.items():
+        for scope in SCOPES:
+            add_slowest(name, [f"scope={scope}&q={words}"])
+
+
+def measure_report(figures, rig):
+    browser, path = admin_browser(rig), "/clusters/oakley/report/"
+    wait_for(lambda: browser.get(path).status == 200)
+    assert re.search(rf"{rig.user} [\d,]+ [\d,.]+ \d+%", browser.text(path))
+    seconds = browser.median(path, 7)
+    figures.add("The admins' report for a week of it", seconds, "ms", REPORT_TARGET_SECONDS)
+
+
+def admin_browser(rig):
+    if not isinstance(rig, SiteRig):
+        return Browser(rig)
+    rig, login = copy(rig), httpx.BasicAuth("cy", PASSWORDS["cy"])
+    request = next(login.auth_flow(httpx.Request("GET", rig.address)))
+    rig.credentials = {"Authorization": request.headers["Authorization"]}
+    rig._sign_in(rig.address, auth=login, verify=rig.trust)
+    return Browser(rig)

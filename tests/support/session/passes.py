@@ -64,6 +64,15 @@ def django_db_modify_db_settings(request):
 
 
 @pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    """Add the index that a portal makes when it starts."""
+    from jobs.active.lists import text_index
+
+    with django_db_blocker.unblock():
+        text_index.create_if_missing()
+
+
+@pytest.fixture(scope="session")
 def django_db_keepdb():
     """Have Django use the SQLite database that is already migrated. Each run has a new copy."""
     return True

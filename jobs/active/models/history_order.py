@@ -1,0 +1,39 @@
+"""The indexes that hold History in the order of each of its columns."""
+
+from django.db.models import Expression, F, Index, Q
+from django.db.models.functions import Lower
+
+from jobs.active.models.indexing import Beginning, OrUnknown, SecondsSince
+
+WAIT_SECONDS = SecondsSince("started_at", "submitted_at")
+RUN_SECONDS = SecondsSince("ended_at", "started_at") - F("suspended_seconds")
+
+# What each index is sorted by, under the name of its column in `jobs.active.lists.columns`. The
+# default order, by the time of the end, has indexes that other queries use too.
+ORDERS: dict[str, list[F | Expression]] = {
+    "id": [F("number"), F("task_number")],
+    "name": [Beginning(Lower("name"))],
+    "user": [F("user")],
+    "account": [Beginning("account")],
+    "queue": [Beginning("queue")],
+    "state": [F("state")],
+    "wait": [OrUnknown(WAIT_SECONDS)],
+    "run-time": [OrUnknown(RUN_SECONDS)],
+    "efficiency": [OrUnknown("efficiency")],
+    "cluster": [F("cluster")],
+}
+# Every entry meets the second condition. A database uses these indexes only for a query that states
+# it, and so never goes through all of History in order to find a few rows.
+INDEXED = Q(is_active=False, task_number__gte=0)
+
+
+def indexes() -> list[Index]:
+    """Return the indexes. Their last fields let a query skip others' jobs, and tasks, unread."""
+    return [
+        Index(
+            *dict.fromkeys([*keys, F("key"), F("user"), F("batch")]),
+            condition=INDEXED,
+            name=f"history_by_{column.replace('-', '_')}",
+        )
+        for column, keys in ORDERS.items()
+    ]

@@ -5,19 +5,21 @@ database takes to answer a simple one. That adds up in the queries that every ti
 repeats. Other queries should stay plain querysets.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Model, QuerySet
+from django.db.models import Model, Q, QuerySet
 
 P = ParamSpec("P")
 Row = TypeVar("Row")
 
 # Django leaves out a condition on a number that its column cannot hold, so the SQL would differ.
 USUAL_NUMBERS = range(2**31)
+MAX_SHAPES = 200
 
 
 class _Compiled(NamedTuple):
@@ -60,6 +62,61 @@ class Prepared(Generic[P, Row]):
         queryset: Any = compiled.queryset.all()
         queryset.query.get_compiler = lambda *_, **__: compiler
         return list(queryset)
+
+
+class PreparedWhere(Generic[Row]):
+    """Does as `Prepared` for a function of a condition, which may differ from user to user.
+
+    Conditions share their SQL if they differ only in the strings that they compare fields with.
+    """
+
+    def __init__(self, build: Callable[[Q], QuerySet[Any, Row]]) -> None:
+        self._build = build
+        self._for_shape = lru_cache(MAX_SHAPES)(self._prepare)
+
+    def __call__(self, condition: Q) -> list[Row]:
+        strings: list[str] = []
+
+        def take_out(string: str) -> str:
+            strings.append(string)
+            return ""
+
+        return self._for_shape(_with_strings(condition, take_out))(*strings)
+
+    def _prepare(self, shape: Q) -> Callable[..., list[Row]]:
+        def build(*strings: str) -> QuerySet[Any, Row]:
+            remaining = iter(strings)
+            return self._build(_with_strings(shape, lambda _: next(remaining)))
+
+        # Django leaves out all that an empty list rules out, so the SQL would lack some strings.
+        if any(part in ([], ()) for _, part in _comparisons(shape)):
+            return lambda *strings: list(build(*strings))
+        return Prepared(build)
+
+
+def _with_strings(condition: Q, replace: Callable[[str], str]) -> Q:
+    """Return the condition with another string for each that a field is to equal or be among."""
+
+    def converted(part: Any) -> Any:
+        match part:
+            case Q():
+                return _with_strings(part, replace)
+            case (str(field), str(value)) if "__" not in field:
+                return field, replace(value)
+            case (str(lookup), [str(), *_] as values) if lookup.endswith("__in"):
+                return lookup, [replace(each) for each in values]
+        return part
+
+    parts = list(map(converted, condition.children))
+    return Q.create(parts, condition.connector, condition.negated)
+
+
+def _comparisons(condition: Q) -> Iterator[tuple[str, object]]:
+    for part in condition.children:
+        if isinstance(part, Q):
+            yield from _comparisons(part)
+        elif isinstance(part, tuple):
+            yield part
 
 
 def prefetch(owner: Model, relation: str, rows_of: Callable[[int], list[Any]]) -> None:

@@ -3,9 +3,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.db import connection
+from django.db.models import Q
 
 from jobs.clusters.models import ClusterStatus
-from jobs.prepared_queries import Prepared
+from jobs.prepared_queries import Prepared, PreparedWhere
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.also_on_postgresql]
 
@@ -54,6 +55,38 @@ def test_argument_that_is_changed_before_use_is_refused():
 
     with pytest.raises(TypeError, match="each of its arguments as it is"):
         query(NOON)
+
+
+def test_conditions_that_differ_only_in_strings_share_their_query():
+    built = []
+
+    @PreparedWhere
+    def names(condition):
+        built.append(condition)
+        return ClusterStatus.objects.filter(condition).values_list("cluster", flat=True)
+
+    def conditions(one, other):
+        return [
+            Q(cluster=one),
+            ~Q(cluster=one),
+            Q(cluster=one) | Q(cluster=other),
+            Q(cluster=one) & Q(cluster=other),
+            Q(cluster__in=[one, other]) & (Q(failures=0) | Q(cluster=other, problem="")),
+            Q(cluster__in=[one, other]) & (Q(failures=1) | Q(cluster=other, problem="")),
+        ]
+
+    def check(condition):
+        plain = ClusterStatus.objects.filter(condition).values_list("cluster", flat=True)
+        assert sorted(names(condition)) == sorted(plain), condition
+
+    for pair in (("ruby", "oakley"), ("100%s", "ruby"), ("oakley", "oakley"), ("", "argument 0")):
+        for condition in conditions(*pair):
+            check(condition)
+    assert len(built) == len(conditions("", ""))
+
+    nothing = Q(cluster="ruby", pk__in=[])
+    for condition in (nothing, nothing | Q(cluster="oakley"), *(Q(pk__contains=x) for x in "r%")):
+        check(condition)
 
 
 def test_each_thread_uses_its_own_connection():

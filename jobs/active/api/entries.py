@@ -15,7 +15,7 @@ from jobs.active.lists.filters import Filters
 from jobs.active.lists.grouping import Group, GroupBy
 from jobs.active.lists.matching import Matching
 from jobs.active.lists.paging import PagedRows
-from jobs.active.models import QueueEntry, StaleCountBlock
+from jobs.active.models import EntryCount, QueueEntry, StaleCountBlock
 from jobs.clusters.status import data_age
 from jobs.pages.pagination import Items, Window, items
 from jobs.pages.responses import UserRequest
@@ -37,7 +37,7 @@ def _stored_count(matching: Matching) -> int | None:
         return None
     if matching.filters.fold:
         return len(PagedRows(matching))
-    tasks = counts.filter(is_batch=False)
+    tasks = EntryCount.objects.filter(counts, is_batch=False)
     if state := matching.filters.state:
         tasks = tasks.filter(state=state)
     return int(tasks.aggregate(total=Sum("entries", default=0))["total"])

@@ -4,13 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Min, Sum
+from django.db.models import Min, Q, QuerySet, Sum
 
 from jobs.active.access.viewer import Viewer
 from jobs.active.explanations import reasons
 from jobs.active.explanations.reasons import Explanation
 from jobs.active.lists.filters import Filters
 from jobs.active.lists.matching import Matching
+from jobs.active.models import EntryCount
+from jobs.prepared_queries import PreparedWhere
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.states import State
 
@@ -39,8 +41,7 @@ def own_holds(filters: Filters, viewer: Viewer) -> list[Hold]:
         found = held.tasks().values_list("obstacle")
         groups = found.annotate(Min("reason"), tasks_held=Sum(held.task_count))
     else:
-        counted = stored_counts.filter(state=State.HELD, is_batch=False).values_list("obstacle")
-        groups = counted.annotate(Min("example"), Sum("tasks"))
+        groups = _held_by_obstacle(stored_counts)
     holds = []
     for obstacle, example, tasks in groups:
         is_known = obstacle not in ("", Obstacle.UNKNOWN)
@@ -48,3 +49,9 @@ def own_holds(filters: Filters, viewer: Viewer) -> list[Hold]:
         can_be_released = obstacle != Obstacle.HELD_BY_OPERATOR or viewer.is_admin
         holds.append(Hold(obstacle, explanation, example, int(tasks), can_be_released))
     return sorted(holds, key=lambda each: -each.tasks)
+
+
+@PreparedWhere
+def _held_by_obstacle(stored_counts: Q) -> QuerySet[Any, Any]:
+    held = EntryCount.objects.filter(stored_counts, state=State.HELD, is_batch=False)
+    return held.values_list("obstacle").annotate(Min("example"), Sum("tasks"))

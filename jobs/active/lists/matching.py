@@ -116,19 +116,16 @@ class Matching:
     @property
     def is_everyones(self) -> bool:
         """Tell whether the list has the jobs of all users."""
-        sees_all = all(map(self._viewer.sees_everyone_on, self._viewer.clusters.values()))
-        return sees_all and self.filters.scope == "all" and not self.filters.user
+        return self._viewer.sees_everyone and self.filters.scope == "all" and not self.filters.user
 
-    def stored_counts(self) -> QuerySet[EntryCount] | None:
-        """Return the stored counts of the matches in any state.
+    def stored_counts(self) -> Q | None:
+        """Return the condition for the stored counts of the matches in any state.
 
         Return None if the filters need a field that the stored counts do not have.
         """
         if self._uncounted_condition or self._viewer.has_reused_name:
             return None
-        return EntryCount.objects.filter(
-            self._job_condition, in_queue(self.active), self._counted_condition
-        )
+        return self._job_condition & in_queue(self.active) & self._counted_condition
 
     def owners(self) -> set[str] | None:
         """Return whose jobs the list may have, if that spares reading everyone's History."""

@@ -1,12 +1,14 @@
 """Counts a folded list and reads one page of it, sorting and counting as few rows as possible."""
 
 from collections import Counter, defaultdict
+from typing import Any
 
 from django.db.models import Count, F, Q, QuerySet, Sum
 
 from jobs.active.lists import sorted_history
 from jobs.active.lists.matching import Matching
 from jobs.active.models import EntryCount, QueueEntry
+from jobs.prepared_queries import Prepared, PreparedWhere
 from scheduler.model.states import FINAL_STATES, State
 
 # Up to this many rows are found sooner through the index on their owners than by scanning the whole
@@ -52,7 +54,7 @@ class PagedRows:
             wanted = self._keys(slice(count - part.stop, count - part.start), from_end=True)[::-1]
         else:
             wanted = self._keys(part, from_end=False)
-        rows = QueueEntry.with_batches.in_bulk(wanted)
+        rows = {each.key: each for each in _with_keys(*wanted)} if wanted else {}
         return [rows[key] for key in wanted if key in rows]
 
     def matching_tasks(self, entry: QueueEntry) -> int | None:
@@ -67,23 +69,23 @@ class PagedRows:
         matching = counts[self._state] if is_by_state else counts.total()
         return matching if matching < sum(listed.values()) else None
 
-    def _count_rows(self, stored_counts: QuerySet[EntryCount]) -> None:
+    def _count_rows(self, stored_counts: Q) -> None:
         """Count the rows from the stored counts alone, as no filter concerns single tasks."""
-        kinds = stored_counts.filter(is_task=False).values_list("state", "task_states")
-        for state, task_states, count in kinds.annotate(Sum("entries")):
+        for state, task_states, count in _rows_by_states(stored_counts):
             of_tasks = {*task_states.split(",")} - {*FINAL_STATES}
             states = {"", state, *(of_tasks if self._matching.active else ())}
             self.by_state.update(dict.fromkeys(states, int(count)))
             if self._state in states:
                 self._own_states.add(state)
 
-    def _count_plain_jobs_and_then_tasks(self, stored_counts: QuerySet[EntryCount]) -> None:
+    def _count_plain_jobs_and_then_tasks(self, stored_counts: Q) -> None:
         """Count plain jobs from the stored counts, and arrays from the entries of their tasks.
 
         The stored counts do not say which array a task belongs to.
         """
         has_tasks = False
-        kinds = stored_counts.filter(is_batch=False).values_list("is_task", "state")
+        counts = EntryCount.objects.filter(stored_counts, is_batch=False)
+        kinds = counts.values_list("is_task", "state")
         for is_task, state, count in kinds.annotate(Sum("entries")):
             has_tasks |= is_task
             if not is_task:
@@ -113,7 +115,7 @@ class PagedRows:
             counts = (
                 None
                 if matching.is_everyones and not matching.filters.is_narrowed
-                else self._stored_counts
+                else EntryCount.objects.filter(self._stored_counts)
             )
             found = sorted_history.keys(entries, matching.filters, counts, part, from_end=from_end)
             if found is not None:
@@ -131,7 +133,21 @@ class PagedRows:
         if self._state and self._own_states:
             entries = entries.filter(state__in=self._own_states)
         if self._stored_counts is not None and self.by_state[""] <= FEW_ROWS:
-            entries = entries.filter(
-                user__in=set(self._stored_counts.values_list("user", flat=True))
-            )
+            entries = entries.filter(user__in=_owners(self._stored_counts))
         return entries
+
+
+@PreparedWhere
+def _rows_by_states(stored_counts: Q) -> QuerySet[Any, tuple[str, str, int]]:
+    counts = EntryCount.objects.filter(stored_counts, is_task=False)
+    return counts.values_list("state", "task_states").annotate(Sum("entries"))
+
+
+@PreparedWhere
+def _owners(stored_counts: Q) -> QuerySet[EntryCount, str]:
+    return EntryCount.objects.filter(stored_counts).values_list("user", flat=True).distinct()
+
+
+@Prepared
+def _with_keys(*keys: int) -> QuerySet[QueueEntry]:
+    return QueueEntry.with_batches.filter(key__in=keys)

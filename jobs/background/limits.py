@@ -4,14 +4,14 @@ Work waits without a thread. A user who has nothing under way goes first, and th
 lately used threads least. Users who have work under way, or have used threads much, are *busy*.
 They share only a few threads, so that they leave CPU time for the others.
 
-Work that has lasted a while is *slow*. It most likely waits for a cluster, which costs nothing, so
-it no longer counts against anyone but its own user.
+Work is *slow* once it says that it waits for a cluster, or has lasted so long that it probably
+does. Waiting costs nothing, so slow work counts only against its own user.
 """
 
 import math
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -74,7 +74,7 @@ class FairQueue:
     busy owner's while the others have `for_busy_users`.
 
     An owner who has no work left starts afresh, unless the queue `remembers_idle_users`. That is
-    for clients who send each request only when the last has been answered.
+    for work that comes one piece at a time, as a client's requests do.
     """
 
     def __init__(
@@ -97,7 +97,10 @@ class FairQueue:
         self._lock = threading.Lock()
         self._shares: dict[Hashable, _Share] = {}
         self._waiting: dict[Hashable, _Share] = {}  # These shares have work that waits.
-        self._began_at: dict[_Turn, float] = {}  # These turns are running. The last is the newest.
+        self._running = 0
+        self._quick: dict[
+            _Turn, float
+        ] = {}  # Each of these running turns is slow from its time on.
         self._timer: threading.Timer | None = None
         self._tidied_at = time.monotonic()
 
@@ -121,14 +124,15 @@ class FairQueue:
                 self._shares[owner] = _Share(owner, time.monotonic())
             share = self._waiting[owner] = self._shares[owner]
             share.waiting.append(_Turn(share, lambda turn: threads.start(partial(run, turn))))
-            if len(share.waiting) == 1 or not self._began_at:
+            if len(share.waiting) == 1 or not self._running:
                 self._begin_turns()
         return future
 
     def _end(self, turn: _Turn, next_turn: _Turn | None = None) -> None:
         with self._lock:
             share = turn.share
-            del self._began_at[turn]
+            self._quick.pop(turn, None)
+            self._running -= 1
             share.count_use(time.monotonic())
             share.running -= 1
             if next_turn:
@@ -151,17 +155,9 @@ class FairQueue:
             }
 
     def _begin_turns(self) -> None:
-        while self._waiting and len(self._began_at) < self.max_threads:
-            now = time.monotonic()
-            quick = self._quick_turns(now)
-            share = self._next_share(quick, now)
-            if share is None:
-                if quick and not self._timer:
-                    becomes_slow_at = self._began_at[quick[-1]] + self.slow_seconds
-                    self._timer = threading.Timer(becomes_slow_at - now, self._look_again)
-                    self._timer.daemon = True
-                    self._timer.start()
-                return
+        now = time.monotonic()
+        self._quick = {turn: slow_at for turn, slow_at in self._quick.items() if slow_at > now}
+        while share := self._next_share(now):
             turn = share.waiting[0]
             turn.begin(turn)
             share.waiting.popleft()
@@ -169,38 +165,45 @@ class FairQueue:
                 del self._waiting[share.owner]
             share.running += 1
             share.used_seconds += TURN_SECONDS
-            self._began_at[turn] = now
+            self._running += 1
+            self._quick[turn] = now + self.slow_seconds
+        if self._waiting and self._quick and not self._timer:
+            self._timer = threading.Timer(min(self._quick.values()) - now, self._look_again)
+            self._timer.daemon = True
+            self._timer.start()
 
     def _look_again(self) -> None:
         with self._lock:
             self._timer = None
             self._begin_turns()
 
-    def _quick_turns(self, now: float) -> list[_Turn]:
-        """Return the running turns that are not slow, with the newest first."""
-        quick = []
-        for turn, began_at in reversed(self._began_at.items()):
-            if now - began_at >= self.slow_seconds:
-                break
-            quick.append(turn)
-        return quick
+    def _note_slow(self, turn: _Turn) -> None:
+        with self._lock:
+            if self._quick.pop(turn, None):
+                self._begin_turns()
 
-    def _next_share(self, quick: list[_Turn], now: float) -> _Share | None:
+    def _next_share(self, now: float) -> _Share | None:
         """Return whose turn it is, or None if that turn cannot begin yet."""
-        if len(quick) >= self.for_all_users:
+        if len(self._quick) >= self.for_all_users or self._running >= self.max_threads:
             return None
-        quick_shares = [turn.share for turn in quick]
+        quick = Counter(turn.share for turn in self._quick)
         # Half the threads are kept for those who have none.
-        per_user = self.per_user if len(self._began_at) < self.max_threads / 2 else 1
+        per_user = self.per_user if self._running < self.max_threads / 2 else 1
         ready = (
             each
             for each in self._waiting.values()
-            if each.running < per_user and quick_shares.count(each) < QUICK_PER_USER
+            if each.running < per_user and quick[each] < QUICK_PER_USER
         )
         share = min(ready, key=lambda each: (each.running > 0, each.count_use(now)), default=None)
-        if share is None or not share.is_busy:
-            return share
-        return share if len(quick) - quick_shares.count(share) < self.for_busy_users else None
+        if share and share.is_busy and quick.total() - quick[share] >= self.for_busy_users:
+            return None
+        return share
+
+
+def note_waiting() -> None:
+    """Count this thread's work as slow from now on, because it is about to wait for a cluster."""
+    if queue := _current.queue:
+        queue._note_slow(_current.turn)
 
 
 def pass_turn() -> None:

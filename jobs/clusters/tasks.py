@@ -1,5 +1,6 @@
 """The Celery tasks that check users' accounts on the clusters."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -15,11 +16,13 @@ from jobs.clusters.users import identities
 from scheduler.model.errors import Unreachable
 
 # A check takes one of the polling account's 8 channels, for 3 s if the user's home directory hangs.
-# So each cluster has a queue that leaves half of them to its polls.
+# So each cluster has a queue that leaves half of them to its polls, and puts such users last.
 CHECKS_AT_ONCE = 4
 SCANS = TaskQueue(per_user=1)
 
-_checks: dict[str, TaskQueue] = {}
+_checks: defaultdict[str, TaskQueue] = defaultdict(
+    lambda: TaskQueue(per_user=1, max_threads=CHECKS_AT_ONCE, remembers_idle_users=True)
+)
 
 
 @shared_task(name=Task.REFRESH_IDENTITY.value)
@@ -50,5 +53,4 @@ def _queue_check(service: Callable[[User, Cluster], object], user_id: int, clust
             with suppress(Unreachable):
                 service(user, cluster)
 
-    queue = _checks.setdefault(cluster_id, TaskQueue(per_user=1, max_threads=CHECKS_AT_ONCE))
-    queue.run_task(user_id, check)
+    _checks[cluster_id].run_task(user_id, check)

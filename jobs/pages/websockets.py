@@ -33,7 +33,7 @@ CLOSE_WITHIN_SECONDS = 5
 # The router sets this for each connection. It tells clients apart before they are identified.
 current_client: ContextVar[Hashable] = ContextVar("current_client", default=None)
 
-_queue = FairQueue(per_user=16, for_all_users=16, slow_seconds=0.1)
+_queue = FairQueue(per_user=16, for_all_users=16)
 
 
 class Disconnected(Exception):

@@ -17,6 +17,7 @@ from django.db import DatabaseError
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from jobs import auditing
+from jobs.background import limits
 from jobs.clusters.config import registry
 from jobs.clusters.connecting import connections
 from jobs.pages.websockets import Disconnected, WebSocket, in_thread
@@ -99,11 +100,16 @@ async def _connect(terminal: Terminal, transport: Transport) -> socket.socket:
     except TimeoutError:
         raise Unreachable(f"{terminal.short_node} does not answer.") from None
     try:
-        return await in_thread(terminals.connect, transport, terminal.address)
+        return await in_thread(_reach, terminal, transport)
     except Gone as gone:
         raise NotFound(await in_thread(statuses.record_gone, terminal, gone)) from None
     finally:
         turn.release()
+
+
+def _reach(terminal: Terminal, transport: Transport) -> socket.socket:
+    limits.note_waiting()
+    return terminals.connect(transport, terminal.address)
 
 
 async def _carry(client: WebSocket, host: Attachment, terminal: Terminal, is_viewer: bool) -> None:

@@ -33,7 +33,7 @@ IDENTIFY_EVERY_SECONDS = 15.0
 CONFIRMED_FOR_SECONDS = 50.0
 
 # The checks have a queue of their own, so that handlers which wait for a cluster cannot delay them.
-_checks = FairQueue(per_user=8, for_all_users=8, slow_seconds=0.1)
+_checks = FairQueue(per_user=8, for_all_users=8)
 
 
 async def identifying(check: Callable[[*Arguments], T], *args: *Arguments) -> T:

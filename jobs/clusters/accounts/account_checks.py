@@ -15,6 +15,7 @@ from django.core.cache import cache
 from django.db import transaction
 from django.utils import timezone
 
+from jobs.background import limits
 from jobs.background.sending import Task, enqueue
 from jobs.clusters.accounts import login_checks, name_conflicts, reused_names, unix_accounts
 from jobs.clusters.accounts.unix_accounts import Account
@@ -124,6 +125,7 @@ def check_if_old(user: User, cluster: Cluster, identity: Identity | None) -> Non
     """
     if not user.is_active or not _needs_check(identity):
         return
+    limits.note_waiting()
     with _locks[user.pk, cluster.id]:
         # Another thread may have checked the account while this one waited for the lock.
         if _needs_check(Identity.objects.filter(user=user, cluster=cluster.id).first()):

@@ -28,6 +28,7 @@ done
 """
 # This script prints a line each for the account's passwd entry, for whether the account is local,
 # and for its home directory's owner, inode and time of birth. The account's groups follow.
+# `read` has a time limit of its own, since on a hung file system `stat` can outlast SIGKILL.
 ACCOUNT_SCRIPT = f"""
 place=directory
 cut -d: -f1 /etc/passwd | grep -qxF -- "$1" && place=local
@@ -39,7 +40,11 @@ entry=$(getent passwd "$1") || {{
 home=$(echo "$entry" | cut -d: -f6)
 echo "$entry"
 echo $place
-echo "$(LC_ALL=C TZ=UTC timeout -s KILL 3 stat -Lc '%u %i %w' -- "$home" 2>/dev/null)"
+read -rt 3 described < <(
+    exec </dev/null 2>/dev/null
+    LC_ALL=C TZ=UTC exec timeout -s KILL 3 stat -Lc '%u %i %w' -- "$home"
+)
+echo "$described"
 {GROUPS_SCRIPT}"""
 PASSWD_SCRIPT = f'getent passwd "$@"; [[ $? == [0{NO_SUCH_ACCOUNT}] ]] && cat /etc/passwd'
 PRIMARY_GROUPS_SCRIPT = 'for name; do echo "$(id -gn -- "$name" 2>/dev/null)"; done'

@@ -8,6 +8,7 @@ from functools import partial
 from django.conf import settings
 from django.contrib.auth.models import User
 
+from jobs.background import limits
 from jobs.clusters.accounts import account_checks, site_logins
 from jobs.clusters.config import registry
 from jobs.clusters.config.cluster_config import Cluster
@@ -91,6 +92,7 @@ def connect(cluster_id: str, user: User) -> Connection:
 
 def for_polling(cluster: Cluster) -> Connection:
     """Return a connection as a site's polling account, or as a personal portal's user."""
+    limits.note_waiting()
     if not settings.SITE:
         return _personal(cluster)
     return Connection(cluster, site_logins.polling_transport(cluster))

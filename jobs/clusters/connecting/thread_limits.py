@@ -7,6 +7,7 @@ this limit, a user's requests for files could take all the threads that their pa
 import threading
 import time
 
+from jobs.background import limits
 from jobs.clusters.config.cluster_config import Cluster
 from scheduler.model.errors import Unreachable
 
@@ -73,3 +74,4 @@ def admit(user_id: int, cluster: Cluster) -> None:
             )
         _admitted_at[owner] = [*own, now]
     _request.admitted_at[owner] = now
+    limits.note_waiting()

@@ -165,6 +165,17 @@ def test_work_that_passes_its_turn_lets_another_go_first():
     assert done == ["begun", "ben", "ended"]
 
 
+def test_work_that_says_it_waits_is_slow_at_once():
+    queue = FairQueue(per_user=1, for_all_users=1, slow_seconds=NEVER_SLOW)
+    may_wait, has_ended = threading.Event(), threading.Event()
+    queue.submit("ada", lambda: (may_wait.wait(), limits.note_waiting(), has_ended.wait()))
+    bens = queue.submit("ben", has_ended.set)
+    assert (bens.running(), bens.done()) == (False, False)
+
+    may_wait.set()
+    bens.result(60)
+
+
 def test_failed_and_cancelled_work_keeps_no_thread():
     queue, may_go_on, done = FairQueue(per_user=1), threading.Event(), []
     failing = queue.submit("ada", lambda: may_go_on.wait() / 0)

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from jobs.background import limits
 from jobs.clusters.connecting import thread_limits
 from jobs.clusters.connecting.thread_limits import TooManyRequests
 from jobs.pages.websockets import current_client, in_thread
@@ -25,6 +26,7 @@ def test_page_is_served_beside_hung_requests(settings, credential):
     def application(environ, start_response):
         if environ["PATH_INFO"] == "/hang":
             hanging.append(None)
+            limits.note_waiting()
             has_ended.wait()
         start_response("200 OK", [])
         yield b""

@@ -44,3 +44,6 @@ class LazyListing:
         """Return the records of the readable entries at these positions, or of all."""
         everything = range(len(self.submission_ids))
         return filter(None, map(self.record, everything if positions is None else positions))
+
+    def whole(self) -> Listing:
+        return Listing(tuple(self.records()), tuple(self.unreadable))

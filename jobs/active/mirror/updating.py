@@ -44,7 +44,7 @@ from jobs.prepared_queries import Prepared
 from scheduler.adapters.base import Adapter
 from scheduler.chunks import in_chunks
 from scheduler.model.lazy_listing import LazyListing
-from scheduler.model.records import JobRecord, Listing
+from scheduler.model.records import JobRecord
 from scheduler.model.states import Cause, State
 
 logger = logging.getLogger(__name__)
@@ -227,8 +227,8 @@ def _listing(cluster: Cluster, adapter: Adapter) -> LazyListing:
     listing = poller_access.full_listing(cluster, adapter)
     if adapter.reporting.unix_groups:
         return listing
-    jobs = _with_groups(cluster, adapter, list(listing.records()))
-    return LazyListing.of(Listing(tuple(jobs), tuple(listing.unreadable)))
+    whole = listing.whole()
+    return LazyListing.of(replace(whole, jobs=tuple(_with_groups(cluster, adapter, whole.jobs))))
 
 
 def _unlisted_entries(

@@ -125,13 +125,16 @@ class SlurmAdapter(Adapter):
     compute_nodes = ComputeNodes(job_marks=JOB_MARKS)
 
     def list_jobs(self) -> Listing:
-        return self._whole_listing(*self._ask_for_all_jobs())
+        table = squeue.listing_table()
+        return self._without_copies(squeue.read_listing(self._ask_for_all_jobs(table), table))
 
     def list_jobs_lazily(self) -> LazyListing:
-        reply, table = self._ask_for_all_jobs()
+        table = squeue.listing_table(fingerprints.COLUMNS)
+        reply = self._ask_for_all_jobs(table)
+        listing = fingerprints.lazy_listing(reply, table, self.run)
         if federation.may_have_copies(reply):  # Their rows say nothing of how the jobs are doing.
-            return LazyListing.of(self._whole_listing(reply, table))
-        return fingerprints.lazy_listing(reply, table)
+            return LazyListing.of(self._without_copies(listing.whole()))
+        return listing
 
     def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
         wanted = list(dict.fromkeys(filter(str.isdecimal, submission_ids)))
@@ -232,14 +235,11 @@ class SlurmAdapter(Adapter):
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
         return slurm_control.apply_order(self._client.ask, order, ids)
 
-    def _ask_for_all_jobs(self) -> tuple[Reply, Table]:
-        table = squeue.listing_table()
-        arguments = squeue.arguments(table)
-        return self._client.ask("squeue", *arguments, timeout=LISTING_TIMEOUT_SECONDS), table
+    def _ask_for_all_jobs(self, table: Table) -> Reply:
+        return self._client.ask("squeue", *squeue.arguments(table), timeout=LISTING_TIMEOUT_SECONDS)
 
-    def _whole_listing(self, reply: Reply, table: Table) -> Listing:
-        listing = federation.with_siblings(squeue.read_listing(reply, table), self._in_siblings)
-        return federation.split_off_copies(listing)[0]
+    def _without_copies(self, listing: Listing) -> Listing:
+        return federation.split_off_copies(federation.with_siblings(listing, self._in_siblings))[0]
 
     def _in_siblings(self, ids: Sequence[str]) -> Listing:
         # Slurm's programs do not ask a federation once they are told a cluster.

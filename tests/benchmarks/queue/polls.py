@@ -5,7 +5,7 @@ import statistics
 import time
 from itertools import cycle, islice
 
-from scheduler.adapters.slurm.listing import squeue
+from scheduler.adapters.slurm.listing import fingerprints, squeue
 from tests.benchmarks.queue.long_queue import (
     DEFAULT_PAGES,
     JOBS,
@@ -59,7 +59,7 @@ class Replay:
     """Writes listings of any length from the rows of the real queue, for the rig's `squeue`."""
 
     def __init__(self, slurm):
-        table = squeue.listing_table()
+        table = squeue.listing_table(fingerprints.COLUMNS)
         layout = re.sub(r":[~^]\w+", ":\t", table.format_argument)
         listing = ("squeue", "--noheader", "--noconvert", layout)
         lines = slurm.run("root", "env", "SLURM_TIME_FORMAT=%s", *listing).split("\t\n")[:-1]

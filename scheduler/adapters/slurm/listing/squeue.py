@@ -19,6 +19,7 @@ from scheduler.model.states import State
 BATCH_SIZE = 10_000
 COLUMNS = (
     "JobArrayID",
+    "GroupName",
     "State",
     "TimeUsed",
     "StartTime",
@@ -27,7 +28,6 @@ COLUMNS = (
     "exit_code",
     "RestartCnt",
     "UserName",
-    "GroupName",
     "Partition",
     "QOS",
     "NodeList",
@@ -53,8 +53,8 @@ FROM_SCRONTAB = ("Submitted by", "scrontab")
 _NO_SESSION = "-2"
 
 
-def listing_table() -> Table:
-    return Table(COLUMNS, plain=COLUMNS.index("Account"))
+def listing_table(columns: Sequence[str] = COLUMNS) -> Table:
+    return Table(columns, plain=COLUMNS.index("Account"))
 
 
 def arguments(table: Table) -> list[str]:
@@ -94,6 +94,7 @@ def read_jobs(ask: Ask, submission_ids: Sequence[str], *options: str) -> Listing
 def read_job(row: list[str]) -> JobRecord:
     (
         job_id,
+        group,
         native_state,
         time_used,
         started,
@@ -102,7 +103,6 @@ def read_job(row: list[str]) -> JobRecord:
         exit_status,
         restart_count,
         user,
-        group,
         partition,
         qos,
         node_list,

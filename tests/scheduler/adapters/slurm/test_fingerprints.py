@@ -4,7 +4,7 @@ import pytest
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.slurm import SlurmAdapter
-from scheduler.adapters.slurm.listing.squeue import COLUMNS
+from scheduler.adapters.slurm.listing.fingerprints import COLUMNS
 from scheduler.model.errors import Unreachable
 from scheduler.model.lazy_listing import NO_FINGERPRINT
 from tests.scheduler.adapters.slurm.test_transcripts import RUNNING, TIMED_OUT, table
@@ -14,9 +14,10 @@ TIMES = {"TimeUsed": "1:00", "StartTime": "1790000000", "EndTime": "1790003600"}
 LATER = {"TimeUsed": "2:00", "StartTime": "1790000100", "EndTime": "1790003700"}
 
 
-def listing(reply, **more):
+def listing(reply, groups="", getent_exit_code=2, **more):
     transcript = Transcript()
     transcript.expect("squeue", reply, **more)
+    transcript.expect("getent", groups, exit_code=getent_exit_code)
     return SlurmAdapter(transcript.run, Installation()).list_jobs_lazily()
 
 
@@ -69,3 +70,16 @@ def test_tasks_have_the_id_of_their_submission_and_odd_rows_are_noted_when_read(
 def test_failed_listing_is_no_empty_queue():
     with pytest.raises(Unreachable):
         listing("", stderr=TIMED_OUT)
+
+
+def test_groups_are_named_once_for_all_jobs_and_a_new_name_is_a_change():
+    rows = table(*(RUNNING | {"GroupID": each} for each in ("100", "200", "100")))
+    before, after = (listing(rows, f"{name}:x:100:ada,ben\n") for name in ("chem", "lab one"))
+
+    assert [job.group for job in after.records()] == ["lab one", "200", "lab one"]
+    is_same = [
+        one == other for one, other in zip(before.fingerprints, after.fingerprints, strict=True)
+    ]
+    assert is_same == [False, True, False]
+    with pytest.raises(Unreachable, match="groups cannot be read"):
+        listing(rows, getent_exit_code=127)

@@ -7,16 +7,19 @@ import json
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cache
+from itertools import chain, groupby
 from operator import attrgetter
 from typing import Any
 
 from django.db import connection, transaction
 from django.db.backends.utils import CursorWrapper
-from django.db.models import DateTimeField, JSONField
+from django.db.models import BooleanField, DateTimeField, JSONField
 
 from jobs.active.models import QueueEntry
+from scheduler.chunks import in_chunks
 
 ANALYZE_THRESHOLD = 5000
+ROWS_PER_STATEMENT = 50
 _TABLE = QueueEntry._meta.db_table
 _FIELDS = QueueEntry._meta.fields
 _NAMES = [field.attname for field in _FIELDS]
@@ -74,8 +77,12 @@ def _add_to_postgresql(cursor: CursorWrapper, rows: Sequence[QueueEntry]) -> Non
 def _save_in_sqlite(
     cursor: CursorWrapper, old: Sequence[QueueEntry], new: Sequence[QueueEntry]
 ) -> None:
-    source = f"VALUES ({', '.join(['%s'] * len(_NAMES))})"
-    cursor.executemany(_upsert(source), _as_parameters([*old, *new]))
+    """Write several rows with each statement, as the table's triggers make a statement costly."""
+    one_row = f"({', '.join(['%s'] * len(_NAMES))})"
+    groups = in_chunks(_as_parameters([*old, *new]), ROWS_PER_STATEMENT)
+    for size, of_that_size in groupby(groups, len):
+        statement = _upsert("VALUES " + ", ".join([one_row] * size))
+        cursor.executemany(statement, [list(chain(*rows)) for rows in of_that_size])
     if new:
         # Nobody else writes during a transaction, so the new keys follow each other.
         (last,) = cursor.execute("SELECT last_insert_rowid()").fetchone()
@@ -95,6 +102,8 @@ def _as_parameters(rows: Sequence[QueueEntry]) -> list[tuple[Any, ...]]:
     for at, field in enumerate(_FIELDS):
         if isinstance(field, DateTimeField):
             columns[at] = map(as_time, columns[at])
+        elif isinstance(field, BooleanField):
+            columns[at] = map(int, columns[at])  # SQLite's driver is slow to convert them.
         elif isinstance(field, JSONField):
             columns[at] = [json.dumps(each) if each else str(each) for each in columns[at]]
     return list(zip(*columns, strict=True))

@@ -10,6 +10,7 @@ from operator import attrgetter
 from typing import Any
 
 from django.db.models import BigIntegerField, IntegerField
+from django.db.models.base import ModelState
 
 from jobs.active.models import QueueEntry
 from scheduler.adapters.base import Adapter
@@ -115,8 +116,10 @@ def as_entry(cluster_id: str, slot: str, record: JobRecord, now: datetime) -> Qu
         is_listed=True,
         changed_at=now,
     )
-    in_order: Any = (_DEFAULTS | values).values()
-    return QueueEntry(*in_order)  # Positional arguments are far quicker than keywords.
+    # This is how Django unpickles a model. Its constructor would take as long as all of the above.
+    entry = QueueEntry.__new__(QueueEntry)
+    entry.__dict__ = _DEFAULTS | values | {"_state": ModelState()}
+    return entry
 
 
 def efficiency(job: JobRecord) -> float | None:

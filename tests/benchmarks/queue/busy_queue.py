@@ -5,12 +5,14 @@ import threading
 import time
 from contextlib import contextmanager
 from itertools import accumulate, count
+from operator import add
 
-from scheduler.adapters.slurm.listing.squeue import COLUMNS
-from tests.benchmarks.queue.long_queue import JOBS
+from scheduler.adapters.slurm.listing.fingerprints import COLUMNS
+from tests.benchmarks.queue.long_queue import JOBS, REPLAYED_ENDINGS
 
 USERS = 1000
-GROUPS = {f"user{number}": f"lab{number % (USERS // 10)}" for number in range(USERS)}
+# These groups have no names on this machine, so they are known by their numbers.
+GROUPS = {f"user{number}": str(70_000 + number % (USERS // 10)) for number in range(USERS)}
 # Seven users in ten have jobs. The busiest has about 2% of them, and the least busy 0.03%.
 OWNERS = [name for number, name in enumerate(GROUPS) if number < 0.7 * USERS]
 SHARES = list(accumulate(1 / (rank + 10) for rank in range(len(OWNERS))))
@@ -76,12 +78,13 @@ class BusyQueue:
 
     def _set(self, number, owner, stage):
         job = self._example | STAGES[stage] | {"JobArrayID": str(number), "Name": f"run-{number}"}
-        job |= {"UserName": owner, "GroupName": GROUPS[owner], "Account": GROUPS[owner]}
+        job |= {"UserName": owner, "GroupID": GROUPS[owner], "Account": GROUPS[owner]}
         if "NodeList" in STAGES[stage]:
             job["StartTime"] = job["SubmitTime"]
         if STAGES[stage] is STAGES[-1]:
             job["EndTime"] = str(int(time.time()))
-        self._jobs[number], self._lines[number] = (owner, stage), "\t".join(job.values()) + "\n"
+        self._jobs[number] = (owner, stage)
+        self._lines[number] = "".join(map(add, job.values(), REPLAYED_ENDINGS))
 
     def _write(self):
         draft = self._programs / "replay.new"

@@ -1,10 +1,13 @@
 """The queue that is measured, and how it changes."""
 
 import os
+import re
 import statistics
 import time
 from contextlib import contextmanager
 from itertools import count
+
+from scheduler.adapters.slurm.listing import squeue
 
 JOBS = int(os.environ.get("JOBDECK_TEST_JOBS", "10000"))
 DEFAULT_PAGES = {
@@ -15,6 +18,9 @@ DEFAULT_PAGES = {
 }
 FIFTEEN = "JobID,Name,UserName,GroupName,Account,Partition,State,Reason,NodeList,NumNodes,NumCPUs"
 FIFTEEN += ",TimeLimit,SubmitTime,StartTime,WorkDir"
+# What follows each column in a rig's file `replay`. A tab stands for the random separator.
+REPLAYED_ENDINGS = [re.sub("~.*", "\t", each) for each in squeue.listing_table().endings[:-1]]
+REPLAYED_ENDINGS.append("\n")
 changes = count(61)
 
 

@@ -4,30 +4,33 @@ Work waits without a thread. A user who has nothing under way goes first, and th
 lately used threads least. Users who have work under way, or have used threads much, are *busy*.
 They share only a few threads, so that they leave CPU time for the others.
 
-Work is *slow* once it says that it waits for a cluster, or has lasted so long that it probably
-does. Waiting costs nothing, so slow work counts only against its own user.
+Work is *slow* once it says that it waits for a cluster, or has made no query for so long that it
+probably does. Waiting costs nothing, so slow work counts only towards its own user's number of
+threads. Age alone would not do: an overloaded process would take all its work for slow, and begin
+ever more.
 """
 
 import math
 import threading
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from django.db import connection
 
 from jobs.background import threads
 
 T = TypeVar("T")
 
 QUICK_PER_USER = 4  # This limits one user's work that is not slow.
+MAX_QUICK_SECONDS = 15  # After this, work is slow whatever it does.
 BUSY_AFTER_SECONDS = 1.0
 MEMORY_SECONDS = 15.0  # The use of a thread counts less and less, at this time constant.
-# Each turn is charged this much at its start, so that threads that are free together go to
-# different users.
-TURN_SECONDS = 0.01
+NEGLIGIBLE_SECONDS = 0.001
 
 
 @dataclass(eq=False)
@@ -35,27 +38,28 @@ class _Share:
     """One user's work in a queue."""
 
     owner: Hashable
-    counted_at: float
-    used_seconds: float = 0
     running: int = 0
+    quick: int = 0  # So many of the running turns are not slow.
     waiting: deque["_Turn"] = field(default_factory=deque)
+    _used_seconds: float = 0
+    _charged_at: float = 0
 
-    @property
-    def is_busy(self) -> bool:
-        return self.running > 0 or self.used_seconds >= BUSY_AFTER_SECONDS
+    def used_seconds(self, now: float) -> float:
+        return self._used_seconds * math.exp((self._charged_at - now) / MEMORY_SECONDS)
 
-    def count_use(self, now: float) -> float:
-        """Bring `used_seconds` up to date, as is needed before `running` changes."""
-        kept = math.exp((self.counted_at - now) / MEMORY_SECONDS)
-        self.used_seconds = kept * self.used_seconds + (1 - kept) * MEMORY_SECONDS * self.running
-        self.counted_at = now
-        return self.used_seconds
+    def charge(self, seconds: float, now: float) -> None:
+        self._used_seconds, self._charged_at = self.used_seconds(now) + seconds, now
+
+    def is_busy(self, now: float) -> bool:
+        return self.quick > 0 or self.used_seconds(now) >= BUSY_AFTER_SECONDS
 
 
 @dataclass(eq=False, slots=True)
 class _Turn:
     share: _Share
     begin: Callable[["_Turn"], object]  # This must not block.
+    began_at: float = 0
+    slow_at: float = 0
 
 
 class _Current(threading.local):
@@ -98,9 +102,7 @@ class FairQueue:
         self._shares: dict[Hashable, _Share] = {}
         self._waiting: dict[Hashable, _Share] = {}  # These shares have work that waits.
         self._running = 0
-        self._quick: dict[
-            _Turn, float
-        ] = {}  # Each of these running turns is slow from its time on.
+        self._quick: set[_Turn] = set()  # These turns are running, and are not slow.
         self._timer: threading.Timer | None = None
         self._tidied_at = time.monotonic()
 
@@ -112,7 +114,9 @@ class FairQueue:
             _current.queue, _current.turn = self, turn
             try:
                 if future.set_running_or_notify_cancel():
-                    future.set_result(work())
+                    with connection.execute_wrapper(self._note_query):
+                        result = work()
+                    future.set_result(result)
             except BaseException as problem:
                 future.set_exception(problem)
             finally:
@@ -121,7 +125,7 @@ class FairQueue:
 
         with self._lock:
             if owner not in self._shares:
-                self._shares[owner] = _Share(owner, time.monotonic())
+                self._shares[owner] = _Share(owner)
             share = self._waiting[owner] = self._shares[owner]
             share.waiting.append(_Turn(share, lambda turn: threads.start(partial(run, turn))))
             if len(share.waiting) == 1 or not self._running:
@@ -131,15 +135,22 @@ class FairQueue:
     def _end(self, turn: _Turn, next_turn: _Turn | None = None) -> None:
         with self._lock:
             share = turn.share
-            self._quick.pop(turn, None)
+            self._charge(turn)
             self._running -= 1
-            share.count_use(time.monotonic())
             share.running -= 1
             if next_turn:
                 share.waiting.append(next_turn)
                 self._waiting[share.owner] = share
             self._forget_idle(share)
             self._begin_turns()
+
+    def _charge(self, turn: _Turn) -> None:
+        """Stop counting a turn that has ended or is slow, and add its time to its user's."""
+        if turn in self._quick:
+            now = time.monotonic()
+            self._quick.remove(turn)
+            turn.share.quick -= 1
+            turn.share.charge(min(now, turn.slow_at) - turn.began_at, now)
 
     def _forget_idle(self, share: _Share) -> None:
         now = time.monotonic()
@@ -151,24 +162,27 @@ class FairQueue:
             self._shares = {
                 owner: each
                 for owner, each in self._shares.items()
-                if each.running or each.waiting or each.count_use(now) > TURN_SECONDS
+                if each.running or each.waiting or each.used_seconds(now) > NEGLIGIBLE_SECONDS
             }
 
     def _begin_turns(self) -> None:
         now = time.monotonic()
-        self._quick = {turn: slow_at for turn, slow_at in self._quick.items() if slow_at > now}
+        for turn in [each for each in self._quick if each.slow_at <= now]:
+            self._charge(turn)
         while share := self._next_share(now):
             turn = share.waiting[0]
+            turn.began_at, turn.slow_at = now, now + self.slow_seconds
             turn.begin(turn)
             share.waiting.popleft()
             if not share.waiting:
                 del self._waiting[share.owner]
             share.running += 1
-            share.used_seconds += TURN_SECONDS
+            share.quick += 1
             self._running += 1
-            self._quick[turn] = now + self.slow_seconds
+            self._quick.add(turn)
         if self._waiting and self._quick and not self._timer:
-            self._timer = threading.Timer(min(self._quick.values()) - now, self._look_again)
+            seconds = min(turn.slow_at for turn in self._quick) - now
+            self._timer = threading.Timer(seconds, self._look_again)
             self._timer.daemon = True
             self._timer.start()
 
@@ -177,25 +191,29 @@ class FairQueue:
             self._timer = None
             self._begin_turns()
 
+    def _note_query(self, execute: Callable[..., Any], *query: Any) -> Any:
+        turn = _current.turn
+        turn.slow_at = min(time.monotonic() + self.slow_seconds, turn.began_at + MAX_QUICK_SECONDS)
+        return execute(*query)
+
     def _note_slow(self, turn: _Turn) -> None:
         with self._lock:
-            if self._quick.pop(turn, None):
-                self._begin_turns()
+            self._charge(turn)
+            self._begin_turns()
 
     def _next_share(self, now: float) -> _Share | None:
         """Return whose turn it is, or None if that turn cannot begin yet."""
         if len(self._quick) >= self.for_all_users or self._running >= self.max_threads:
             return None
-        quick = Counter(turn.share for turn in self._quick)
         # Half the threads are kept for those who have none.
         per_user = self.per_user if self._running < self.max_threads / 2 else 1
         ready = (
             each
             for each in self._waiting.values()
-            if each.running < per_user and quick[each] < QUICK_PER_USER
+            if each.running < per_user and each.quick < QUICK_PER_USER
         )
-        share = min(ready, key=lambda each: (each.running > 0, each.count_use(now)), default=None)
-        if share and share.is_busy and quick.total() - quick[share] >= self.for_busy_users:
+        share = min(ready, key=lambda each: (each.quick, each.used_seconds(now)), default=None)
+        if share and share.is_busy(now) and len(self._quick) - share.quick >= self.for_busy_users:
             return None
         return share
 
@@ -209,7 +227,7 @@ def note_waiting() -> None:
 def pass_turn() -> None:
     """Let other users' work go first, and wait for the next turn. Call it outside a transaction.
 
-    Long work that uses the CPU calls this between its steps, so that it is not taken for slow.
+    Long work that uses the CPU calls this between its steps, so that it keeps no one waiting.
     """
     if queue := _current.queue:
         has_begun = threading.Event()

@@ -28,6 +28,7 @@ FLOODERS, HUNG_USERS = 20, 50
 SUBMITS_EACH = 1000
 SENT_SINGLY = 50  # A flooder sends the others together, as many at a time as are allowed.
 HUNG_SUBMITS_EACH, HUNG_REQUESTS_EACH = 3, 6
+HUNG_USER_EVERY_SECONDS = 0.5
 SUBMIT_SECONDS, PAGE_SECONDS = 2, 0.25
 PAGES = ("/jobs/", "/active/", "/history/", "/clusters/")
 COPY_JOB = """
@@ -94,7 +95,7 @@ class Crowd:
     @contextmanager
     def homes_hanging(self):
         """Each hung user submits, and keeps asking for a file as a browser would."""
-        has_ended, statuses = threading.Event(), Counter()
+        has_ended, statuses, asking = threading.Event(), Counter(), []
 
         def keep_asking(user):
             while not has_ended.is_set():
@@ -109,7 +110,8 @@ class Crowd:
             stack.callback(has_ended.set)
             for user in self.hung_users:
                 user.submit(self.new_jobs(user, HUNG_SUBMITS_EACH))
-            asking = [pool.submit(keep_asking, u) for u in self.hung_users * HUNG_REQUESTS_EACH]
+                asking += [pool.submit(keep_asking, user) for _ in range(HUNG_REQUESTS_EACH)]
+                time.sleep(HUNG_USER_EVERY_SECONDS)
             yield
             assert set(statuses) <= {503, 504}, statuses
         for each in asking:

@@ -1,9 +1,12 @@
 """The order of turns in a fair queue. Its clock is the test's, and its work ends when told to."""
 
 import threading
+from queue import SimpleQueue
 from types import SimpleNamespace
 
 import pytest
+from django.contrib.auth.models import User
+from django.db import connection
 
 from jobs.background import limits, threads
 from jobs.background.limits import FairQueue
@@ -16,7 +19,7 @@ class Bench:
     """Work is named by its owner and a number, as in ada1."""
 
     def __init__(self, monkeypatch):
-        self.now, self.running, self._starts = 0.0, {}, []
+        self.now, self.running = 0.0, {}
         monkeypatch.setattr(limits, "time", SimpleNamespace(monotonic=lambda: self.now))
         monkeypatch.setattr(limits, "threads", SimpleNamespace(start=self._start))
         monkeypatch.setattr(
@@ -49,6 +52,9 @@ class Bench:
             self.end(ended[-1])
         return " ".join(ended)
 
+    def note_begun(self):
+        self._begun.release()
+
     def _start(self, work):
         threading.Thread(target=work, daemon=True).start()
         assert self._begun.acquire(timeout=60)
@@ -56,7 +62,7 @@ class Bench:
     def _work(self, name):
         may_end = threading.Event()
         self.running[name] = may_end, threading.current_thread()
-        self._begun.release()
+        self.note_begun()
         may_end.wait()
 
     def _timer(self, seconds, work):
@@ -137,6 +143,42 @@ def test_slow_work_counts_only_against_its_own_user(bench):
 
     bench.send(queue, "ada", 1, 2)
     assert {"ada1", "ada2"} < set(bench.running)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_work_that_goes_on_making_queries_is_not_slow_for_a_while(bench):
+    queue, orders, queries = FairQueue(per_user=1, for_all_users=1), SimpleQueue(), SimpleQueue()
+
+    def work():
+        bench.note_begun()
+        while orders.get():
+            queries.put(User.objects.count())
+        connection.close()
+
+    queue.submit("ada", work)
+    bench.send(queue, "ben", 1)
+    while not bench.running and bench.now < 60:
+        orders.put(True)
+        queries.get(timeout=60)
+        bench.wait(0.5)
+    orders.put(False)
+
+    assert bench.now == limits.MAX_QUICK_SECONDS
+
+
+def test_user_with_slow_work_is_not_put_behind_a_flood(bench):
+    queue = FairQueue(per_user=2, for_busy_users=1)
+    bench.send(queue, "ada", 1)
+    bench.wait(60)
+    bench.send(queue, "ben", *range(9))
+    bench.send(queue, "cy", *range(9))
+    for _ in range(3):
+        bench.wait(0.9)
+        for name in [each for each in bench.running if each != "ada1"]:
+            bench.end(name)
+
+    bench.send(queue, "ada", 2)
+    assert "ada2" in bench.running
 
 
 def test_half_of_the_threads_are_kept_for_users_who_have_none(bench):

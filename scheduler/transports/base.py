@@ -51,15 +51,14 @@ class Transport(ABC):
 
     def run(self, command: Command) -> Reply:
         """Run the command in the user's login environment, and return its own output only."""
-        mark = secrets.token_hex(8)
-        script = command_script.script_for(command, mark)
-        if command.fresh_login:
-            script = command_script.in_login_shell(script)
-        else:
-            script = self._cached_login_variables() + script
-        reply = self.run_script(script, command.timeout_seconds)
+        script = command_script.script_for(command)
+        if not command.fresh_login:
+            return self.run_script(self._cached_login_variables() + script, command.timeout_seconds)
 
         # Profiles print banners; the command's own output starts after the mark.
+        mark = secrets.token_hex(8)
+        script = command_script.in_login_shell(f"printf {mark}; printf {mark} >&2\n{script}")
+        reply = self.run_script(script, command.timeout_seconds)
         _, started, stdout = reply.stdout.partition(mark.encode())
         if not started:
             raise Unreachable(f"The login shell ended before running anything: {reply.complaint}")
@@ -73,6 +72,8 @@ class Transport(ABC):
         """
         if time.monotonic() >= self._login_variables_expire:
             reply = self.run(Command(("bash", "-c", "export -p"), fresh_login=True))
+            if reply.exit_code != 0:
+                raise Unreachable(f"The login's variables cannot be read: {reply.complaint}")
             exports = reply.stdout.decode(errors="surrogateescape")
             self._login_variables = f"{{ :\n{exports}\n}} 2>/dev/null\n"
             self._login_variables_expire = time.monotonic() + LOGIN_VARIABLES_MAX_AGE_SECONDS

@@ -10,9 +10,9 @@ from scheduler.model.commands import NOT_STARTED, Command
 from scheduler.model.errors import Refused
 
 
-def script_for(command: Command, mark: str) -> str:
-    """Return a script that prints `mark` on both streams and then executes the command."""
-    return f"printf {mark}; printf {mark} >&2\n" + _executing(command, "</dev/null")
+def script_for(command: Command) -> str:
+    """Return a script that executes the command, with no input."""
+    return _executing(command, "</dev/null")
 
 
 def on_terminal(command: Command) -> str:

@@ -7,7 +7,10 @@ import socket
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from scheduler.model.commands import Command, Reply
@@ -35,24 +38,26 @@ class LocalTransport(Transport):
         return self._ask_resident_program(command) or super().run(command)
 
     def run_script(self, script: str, timeout_seconds: float) -> Reply:
-        process = subprocess.Popen(
-            BASH,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            cwd="/",
-            env=self._session_environment(),
-            start_new_session=True,
-        )
+        deadline = time.monotonic() + timeout_seconds
+        with _collected_pipe() as (pipe, stdout):
+            process = subprocess.Popen(
+                BASH,
+                stdin=subprocess.PIPE,
+                stdout=pipe,
+                stderr=subprocess.PIPE,
+                cwd="/",
+                env=self._session_environment(),
+                start_new_session=True,
+            )
         try:
-            stdout, stderr = process.communicate(os.fsencode(script), timeout_seconds)
-        except subprocess.TimeoutExpired:
+            _, stderr = process.communicate(os.fsencode(script), timeout_seconds)
+            return Reply(process.returncode, stdout.result(deadline - time.monotonic()), stderr)
+        except (subprocess.TimeoutExpired, TimeoutError):
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             # A process that is stuck on a dead mount can outlast even SIGKILL.
             threading.Thread(target=process.__exit__, args=[None] * 3, daemon=True).start()
             raise _timed_out(timeout_seconds) from None
-        return Reply(process.returncode, stdout, stderr)
 
     def open_bash(self) -> socket.socket:
         ours, theirs = socket.socketpair()
@@ -76,7 +81,7 @@ class LocalTransport(Transport):
 
         def script(*arguments: str) -> str:
             program = replace(command, argv=(*command.resident_program, *arguments))
-            return login_variables + command_script.script_for(program, mark="started")
+            return login_variables + command_script.script_for(program)
 
         def start(descriptor: int) -> subprocess.Popen[bytes]:
             process = subprocess.Popen(
@@ -109,6 +114,26 @@ class LocalTransport(Transport):
             "PATH": "/usr/local/bin:/usr/bin:/bin",
             **{name: os.environ[name] for name in SESSION_VARIABLES if name in os.environ},
         }
+
+
+@contextmanager
+def _collected_pipe() -> Iterator[tuple[int, Future[bytes]]]:
+    """Give the block a pipe to pass on, and all that will be written to it.
+
+    `Popen.communicate` would hold a long listing in memory twice.
+    """
+    reading, writing = os.pipe()
+    written: Future[bytes] = Future()
+
+    def collect() -> None:
+        with open(reading, "rb") as pipe:
+            written.set_result(pipe.read())
+
+    try:
+        threading.Thread(target=collect, name="local output", daemon=True).start()
+        yield writing, written
+    finally:
+        os.close(writing)
 
 
 def _timed_out(seconds: float) -> TimedOut:

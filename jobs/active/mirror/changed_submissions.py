@@ -49,9 +49,9 @@ def find(cluster_id: str, listing: LazyListing, also: Iterable[str]) -> Changes:
     if not keys.size:
         return Changes({}, _parts(listing, first, listing.submission_ids))
     current = _listed_digests(cluster_id, listing)
-    not_stored = np.flatnonzero(~np.isin(current, stored)).tolist()
+    not_stored = np.flatnonzero(~_is_among(current, np.sort(stored))).tolist()
     changed = [listing.submission_ids[position] for position in not_stored]
-    if not_listed := keys[~np.isin(stored, current)].tolist():
+    if not_listed := keys[~_is_among(stored, np.sort(current))].tolist():
         outdated = QueueEntry.with_batches.filter(key__in=in_lookup.of_keys(not_listed))
         first.update(outdated.values_list("submission_id", flat=True))
     listed: dict[str, StoredEntry] = {}
@@ -75,7 +75,7 @@ def _listed_digests(cluster_id: str, listing: LazyListing) -> Numbers:
     fingerprints = np.asarray(listing.fingerprints, np.int64)
     digests = np.full_like(fingerprints, _UNKNOWN)
     if last := _last_read.get(cluster_id):
-        is_known = np.isin(fingerprints, last.fingerprints)
+        is_known = _is_among(fingerprints, last.fingerprints)
         digests[is_known] = last.digests[last.fingerprints.searchsorted(fingerprints[is_known])]
     for position in np.flatnonzero(digests == _UNKNOWN).tolist():
         if record := listing.record(position):
@@ -84,6 +84,16 @@ def _listed_digests(cluster_id: str, listing: LazyListing) -> Numbers:
     order = order[fingerprints[order] != NO_FINGERPRINT]
     _last_read[cluster_id] = _ReadLines(fingerprints[order], digests[order])
     return digests
+
+
+def _is_among(values: Numbers, in_order: Numbers) -> NDArray[np.bool_]:
+    """Do as `np.isin` does, in a third of its time."""
+    if not in_order.size:
+        return np.zeros(values.size, bool)
+    is_found: NDArray[np.bool_] = (
+        in_order.take(in_order.searchsorted(values), mode="clip") == values
+    )
+    return is_found
 
 
 def _parts(

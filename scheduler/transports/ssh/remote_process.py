@@ -1,5 +1,6 @@
 """Runs one bash script on an SSH channel, and carries its input and output."""
 
+import io
 import math
 import secrets
 import time
@@ -82,9 +83,10 @@ class RemoteProcess:
 
     def finish(self) -> Reply:
         """Wait for the script to end, and return a reply with the output that is still unread."""
-        stdout = b"".join(self.output())
+        stdout = io.BytesIO()  # Joining the chunks would hold a long listing twice.
+        stdout.writelines(self.output())
         code = self._exit_code()
-        return Reply(code, stdout, bytes(self._channel.errors).rpartition(self._mark)[2])
+        return Reply(code, stdout.getvalue(), bytes(self._channel.errors).rpartition(self._mark)[2])
 
     def _receive(self) -> bytes:
         return self._in_time(self._channel.receive)

@@ -24,7 +24,8 @@ x-jobdeck: &jobdeck
 services:
   web:
     <<: *jobdeck
-    command: [jobdeck, web, --host, 0.0.0.0, --port, "8642"]
+    command: [jobdeck, web, --host, 0.0.0.0, --port, "8642", --processes, "${WEB_PROCESSES:-2}"]
+    stop_grace_period: 35s  # Requests get 30 s to end.
     ports: ["127.0.0.1:8642:8642"]
     healthcheck:
       test:
@@ -37,6 +38,8 @@ services:
   worker:
     <<: *jobdeck
     command: [jobdeck, worker, --heartbeat, /tmp/worker-heartbeat]
+    deploy:
+      replicas: ${WORKERS:-1}
     healthcheck:
       test: find /tmp/worker-heartbeat -mmin -1 | grep -q .
       start_period: 60s

@@ -130,6 +130,8 @@ nav:
           - admins/audit.md
           - admins/backup.md
           - admins/upgrading.md
+          - admins/sizing.md
+          - admins/several-machines.md
           - admins/signing-key.md
       - Reference:
           - admins/commands.md

@@ -27,8 +27,9 @@ LOST_AFTER = timedelta(seconds=3)
 CLOCKS_DIFFER_BY = timedelta(minutes=1)
 
 # After a laptop's sleep, a lease has expired in the database although its work is under way.
-_held_in_this_process: set[str] = set()
-_lock = threading.Lock()
+_held_in_this_process: dict[str, uuid.UUID] = {}
+_changed = threading.Condition()
+_is_stopping = threading.Event()
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Leases:
     def hold(self, *key: int | str) -> Iterator[bool]:
         """Hold the lease while the block runs. The block gets False if another worker holds it."""
         name, holder = self._name(key), uuid.uuid4()
-        with _among_threads(name) as is_first:
+        with _among_threads(name, holder) as is_first:
             if not (is_first and self._take(name, holder)):
                 yield False
                 return
@@ -97,13 +98,16 @@ class Leases:
         return bool(ours_or_expired.update(holder=holder, expires_at=expires_at))
 
     def _keep_renewing(self, name: str, holder: uuid.UUID, has_ended: threading.Event) -> None:
-        # A site keeps a connection for renewals, so that they never wait behind other queries.
-        database = "leases" if "leases" in connections else DEFAULT_DB_ALIAS
+        ours = _leases_without_waiting().filter(name=name, holder=holder)
         while not has_ended.wait(self.length.total_seconds() / 3):
             with suppress(DatabaseError):
-                ours = Lease.objects.using(database).filter(name=name, holder=holder)
                 ours.update(expires_at=timezone.now() + self.length)
-            connections[database].close()
+            connections[ours.db].close()
+
+
+def _leases_without_waiting() -> QuerySet[Lease]:
+    """A site keeps a connection for leases, so that a renewal never waits behind other queries."""
+    return Lease.objects.using("leases" if "leases" in connections else DEFAULT_DB_ALIAS)
 
 
 def _expires_between(start: datetime, end: datetime) -> Q:
@@ -116,17 +120,33 @@ def _expiring_between(name: str, start: datetime, end: datetime) -> QuerySet[Lea
 
 
 @contextmanager
-def _among_threads(name: str) -> Iterator[bool]:
+def _among_threads(name: str, holder: uuid.UUID) -> Iterator[bool]:
     """Tell the block whether it is the only one in this process that wants the lease."""
-    with _lock:
-        is_first = name not in _held_in_this_process
-        _held_in_this_process.add(name)
+    with _changed:
+        is_first = name not in _held_in_this_process and not _is_stopping.is_set()
+        if is_first:
+            _held_in_this_process[name] = holder
     try:
         yield is_first
     finally:
         if is_first:
-            with _lock:
-                _held_in_this_process.discard(name)
+            with _changed:
+                del _held_in_this_process[name]
+                _changed.notify_all()
+
+
+def hand_over(wait_seconds: float) -> None:
+    """Take no more leases, wait for the work under way, and free the leases of what is left.
+
+    Other workers then need not wait for them to expire. The process must end at once afterwards.
+    """
+    _is_stopping.set()
+    with _changed:
+        _changed.wait_for(lambda: not _held_in_this_process, wait_seconds)
+        holders = list(_held_in_this_process.values())
+    if holders:
+        with suppress(DatabaseError):  # or else they expire
+            _leases_without_waiting().filter(holder__in=holders).delete()
 
 
 def release_all() -> None:

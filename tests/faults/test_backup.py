@@ -119,7 +119,7 @@ def restore_repeats_nothing(deployment, directory):
     waiting = deployment.new_job(f"#SBATCH -J own-name -o own.log\n{COUNTED}; echo done")
     running = submitted(api, running, "running")
     wait_for(Path(running["directory"], "ready").exists)
-    with deployment.down("worker 1"):
+    with deployment.down("worker 1", "worker 2"):
         deployment.submit(waiting)
         sent = api.post(f"queue/oakley/{running['scheduler_id']}/signal?signal=USR1")
         run_documented("Back up a site", site.env, directory)
@@ -131,7 +131,8 @@ def restore_repeats_nothing(deployment, directory):
     run_documented("Restore a site", site.env, directory)
     for part in deployment.own_parts:
         deployment.revive(part)
-    site.web.wait_until_ready()
+    for web in site.webs:
+        web.wait_until_ready()
 
     assert deployment.browser.get("/jobs/").is_redirect
     assert_paused(api)

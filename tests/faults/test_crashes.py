@@ -1,4 +1,7 @@
-"""Jobs are submitted while the portal's parts are killed, and connections are cut at sbatch."""
+"""Jobs are submitted while the portal's parts are killed, and connections are cut at sbatch.
+
+A terminal, an app, uploads and file tasks are in use meanwhile.
+"""
 
 import random
 import time
@@ -11,6 +14,7 @@ import httpx
 import pytest
 
 from tests.support.portals.deployments import FINAL, MODES, running_deployment, write_as_ada
+from tests.support.portals.work_in_progress import WorkInProgress
 from tests.support.waiting import wait_for
 
 SEED = 1
@@ -117,15 +121,17 @@ class Storm:
 
 def expire_leases(deployment):
     """Spares the wait for a dead worker's leases, which may be taken over at any time."""
-    deployment.sql("DELETE FROM background_lease WHERE name LIKE 'submit:%'")
+    deployment.sql("DELETE FROM background_lease WHERE name NOT LIKE 'write:%'")
 
 
 def kill_every_part_once(deployment):
-    with deployment.wrapped("sbatch", SBATCH):
+    with deployment.wrapped("sbatch", SBATCH), WorkInProgress(deployment) as work:
         storm = Storm(deployment, count=9, cut_every=2)
+        work.begin()
         storm.strike(["sshd"], storm.jobs[:4])
         storm.strike([part for part in deployment.parts if part != "sshd"], storm.jobs[4:])
         storm.check(meanwhile=lambda: expire_leases(deployment))
+        work.finish()
 
 
 def test_each_job_runs_once_though_every_part_is_killed(request):
@@ -137,15 +143,18 @@ def test_each_job_runs_once_though_every_part_is_killed(request):
 @pytest.mark.parametrize("mode", MODES)
 def test_each_of_500_jobs_runs_once_through_random_kills(mode, request):
     with (
-        running_deployment(mode, request, workers=2) as deployment,
+        running_deployment(mode, request, webs=2, workers=2) as deployment,
         deployment.wrapped("sbatch", SBATCH),
+        WorkInProgress(deployment) as work,
     ):
         storm, began = Storm(deployment, count=500, cut_every=11), time.monotonic()
         victims = []
         for first in range(0, 500, 25):
             victims = victims or storm.random.sample(deployment.parts, len(deployment.parts))
             parts = {victims.pop(), storm.random.choice(deployment.parts)}
+            work.begin()
             storm.strike(sorted(parts), storm.jobs[first : first + 25], spread=3)
+            work.finish()
         calm = time.monotonic()
         storm.check()
 

@@ -149,7 +149,7 @@ def test_jobs_that_ended_while_the_portal_was_off_get_their_outcomes_from_accoun
 
     with deployment.wrapped("squeue", FORGETFUL):
         with deployment.down(
-            *[part for part in deployment.own_parts if part not in ("web", "beat")]
+            *[part for part in deployment.own_parts if part not in ("web 1", "beat")]
         ):
             release(jobs)
             wait_for(

@@ -9,21 +9,31 @@ from contextlib import closing
 from pathlib import Path
 from threading import Event
 
+import psutil
 import pytest
 
 from tests.support.portals.deployments import FINAL, MODES, running_deployment
 from tests.support.portals.migrated_database import migrated_database
 from tests.support.portals.personal import LOCAL_CONFIG, Portal
+from tests.support.portals.work_in_progress import WorkInProgress
 from tests.support.waiting import wait_for
 
 SECONDS = 20 * 60
 SECONDS_PER_JOB = 5
 KEPT_JOBS = 6
 QUICK_JOBS = 40
+QUICK_VISITS = 2
 PAGES = ["/jobs/", "/active/", "/history/", "/clusters/"]
 # Threads start as they are first needed, so the first half is for warming up.
 # From the third quarter's median to the last one's, as a share and as a number:
-MAY_GROW = {"MB": (0.03, 0), "threads": (0, 4), "descriptors": (0, 8), "SSH connections": (0, 1)}
+MAY_GROW = {
+    "MB": (0.03, 0),
+    "threads": (0, 4),
+    "descriptors": (0, 8),
+    "SSH connections": (0, 1),
+    "remote processes": (0, 4),
+}
+JOBS_PER_VISIT = 4
 LONG_AGO = "'2001-01-01 00:00:00'"
 
 
@@ -35,10 +45,30 @@ def measure(deployment):
         "threads": sum(process.num_threads() for process in processes),
         "descriptors": sum(process.num_fds() for process in processes),
         "SSH connections": sum(each.raddr[1:] == (deployment.sshd.port,) for each in connections),
+        "remote processes": len(remote_processes(deployment)),
     }
 
 
-def soak(deployment, is_over, *, seconds_per_job=SECONDS_PER_JOB, job_seconds=8):
+def remote_processes(deployment):
+    """All that the portal has started as ada on the login node, also those that have left sshd."""
+    found = psutil.process_iter(["environ", "username"])
+    ours = {"HOME": str(deployment.home), "SLURM_JOB_ID": None}
+    return [
+        each
+        for each in found
+        if each.info["username"] == "ada"
+        and all((each.info["environ"] or {}).get(name) == ours[name] for name in ours)
+    ]
+
+
+def visit(deployment):
+    """A terminal and an app are opened, used and closed, and files are uploaded and copied."""
+    with WorkInProgress(deployment) as work:
+        work.begin()
+        work.finish()
+
+
+def soak(deployment, is_over, *, seconds_per_job=SECONDS_PER_JOB, job_seconds=8, visits=True):
     """Jobs are made, run, looked at, now and then stopped, and deleted. Returns the measures.
 
     `is_over` is given the number of jobs so far.
@@ -61,6 +91,8 @@ def soak(deployment, is_over, *, seconds_per_job=SECONDS_PER_JOB, job_seconds=8)
             deployment.api.wait_for_state(old, *FINAL)
             deployment.api.call("DELETE", f"jobs/{old['id']}", params={"files": True})
             assert not Path(old["directory"]).exists()
+        if visits and number % JOBS_PER_VISIT == 0:
+            visit(deployment)
         time.sleep(max(0, began + (number + 1) * seconds_per_job - time.monotonic()))
         measures.append(measure(deployment))
     return measures
@@ -108,12 +140,22 @@ def test_portal_that_never_runs_for_an_hour_prunes_too(tmp_path):
             portal.stop()
 
 
-def test_no_job_leaves_a_thread_a_descriptor_or_a_connection_behind(request):
+def test_no_job_or_visit_leaves_a_thread_a_descriptor_or_a_process_behind(request):
     """Pools are still filling, so this finds only a leak with every job, and none of memory."""
     with running_deployment("personal", request) as deployment:
         measures = soak(
-            deployment, lambda jobs: jobs == QUICK_JOBS, seconds_per_job=0, job_seconds=0
+            deployment,
+            lambda jobs: jobs == QUICK_JOBS,
+            seconds_per_job=0,
+            job_seconds=0,
+            visits=False,
         )
+        visit(deployment)
+        before = measure(deployment)
+        for _ in range(QUICK_VISITS):
+            visit(deployment)
+        wait_for(lambda: measure(deployment)["remote processes"] <= before["remote processes"])
+        wait_for(lambda: measure(deployment)["descriptors"] < before["descriptors"] + QUICK_VISITS)
         assert "Traceback" not in deployment.log, deployment.log
     for name in ("threads", "descriptors", "SSH connections"):
         _, second, _, last = by_quarter([each[name] for each in measures])
@@ -121,10 +163,10 @@ def test_no_job_leaves_a_thread_a_descriptor_or_a_connection_behind(request):
 
 
 @pytest.mark.long
-def test_twenty_minutes_of_jobs_leave_both_modes_as_large_as_they_were(request):
+def test_twenty_minutes_of_use_leave_both_modes_as_large_as_they_were(request):
     with (
         running_deployment("personal", request) as personal,
-        running_deployment("site", request) as site,
+        running_deployment("site", request, webs=2, workers=2, has_twin=True) as site,
     ):
         deployments, grown = dict(zip(MODES, (personal, site), strict=True)), []
         is_over = Event()

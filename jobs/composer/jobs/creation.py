@@ -1,7 +1,7 @@
 """Creates jobs from a template, from an earlier job or from a directory."""
 
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from django.contrib.auth.models import User
@@ -102,8 +102,12 @@ def in_copy_of_template(
     template: Template,
     written: Mapping[str, str],
     form: JobForm | None = None,
+    store_with_it: Callable[[], None] | None = None,
 ) -> Job:
-    """Store the job, in a new directory with the template's files and the `written` ones."""
+    """Store the job, in a new directory with the template's files and the `written` ones.
+
+    `store_with_it` is called in the transaction that stores the job.
+    """
     return _in_new_directory(
         job,
         connection,
@@ -112,6 +116,7 @@ def in_copy_of_template(
         written,
         form,
         ignore_parents=template.is_for_everyone,
+        store_with_it=store_with_it,
     )
 
 
@@ -302,6 +307,7 @@ def _in_new_directory(
     form: JobForm | None = None,
     original: Job | None = None,
     ignore_parents: bool = False,
+    store_with_it: Callable[[], None] | None = None,
 ) -> Job:
     job.cluster = connection.cluster.id
     with directories.make_job_directory(
@@ -309,6 +315,8 @@ def _in_new_directory(
     ) as folder:
         _store(job, folder, form, original)
         job.made_directories.create(cluster=job.cluster, path=job.directory)
+        if store_with_it:
+            store_with_it()
     changes.announce(changes.JOBS, user=job.owner_id)
     return job
 

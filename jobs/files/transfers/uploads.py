@@ -1,18 +1,20 @@
 """Uploads that can be resumed, and batches of small files."""
 
 import json
+import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
 from jobs import auditing
 from jobs.background.sending import Task, enqueue
-from jobs.clusters.connecting import connections
+from jobs.clusters.connecting import connections, unfinished_writes
 from jobs.files import audit_subjects, places
 from jobs.files.models import UPLOAD_KEPT_FOR, Clash, Upload
 from jobs.files.transfers import bodies
@@ -44,17 +46,22 @@ def begin(workspace: Workspace, directory: str, name: str, length: int, clash: C
     upload = Upload(owner=workspace.user, cluster=workspace.cluster.id, length=length, clash=clash)
     top = workspace.folder.absolute(directory)
     is_large = length >= ASK_QUOTA_FROM_BYTES
-    made = workspace.agent.ask(
-        "uploads.begin",
-        directory=top,
-        name=name,
-        length=length,
-        clash=clash.value,
-        draft_name=f".jobdeck-{upload.key[:16]}.part",
-        quota_left=places.quota_left(workspace.connection, top) if is_large else None,
-    )
-    upload.path, upload.draft, upload.inode = made["path"], made["draft"], made["inode"]
-    upload.save()
+    draft_name = f".jobdeck-{upload.key[:16]}.part"
+    draft = posixpath.join(top, posixpath.dirname(name), draft_name)
+    with unfinished_writes.recorded(workspace.user.pk, upload.cluster, draft) as forget:
+        made = workspace.agent.ask(
+            "uploads.begin",
+            directory=top,
+            name=name,
+            length=length,
+            clash=clash.value,
+            draft_name=draft_name,
+            quota_left=places.quota_left(workspace.connection, top) if is_large else None,
+        )
+        upload.path, upload.draft, upload.inode = made["path"], made["draft"], made["inode"]
+        with transaction.atomic():
+            upload.save()
+            forget()
     return upload
 
 

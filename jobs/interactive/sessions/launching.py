@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import transaction
 
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.connecting import connections
@@ -58,11 +57,14 @@ def launch(user: User, cluster: Cluster, app: App, given: Answers) -> AppSession
         option_values=stored_options(given.options),
     )
     written = {**starter.files, app_job.script: app_job.script_text}
-    session.job = creation.in_copy_of_template(job, connection, app.template, written)
-    with transaction.atomic():
+
+    def store_session() -> None:
+        session.job = job
         session.save()
-        submission.request_submit(session.job)
+        submission.request_submit(job)
         answers.save(user, cluster, app, Answers(session.values, given.options))
+
+    creation.in_copy_of_template(job, connection, app.template, written, None, store_session)
     return session
 
 

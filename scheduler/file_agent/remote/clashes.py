@@ -4,7 +4,7 @@ import errno
 import itertools
 import os
 import re
-from typing import Dict, Iterable, Optional, Set
+from typing import Dict, Iterable, Iterator, Optional, Set
 
 from scheduler.file_agent.remote.progress import FAILED, Progress
 from scheduler.file_agent.remote.wire import Problem
@@ -14,15 +14,19 @@ FAIL, REPLACE, SKIP, KEEP_BOTH = "fail", "replace", "skip", "keep-both"
 TAKEN = "That name is taken."
 
 
-def free_name(directory: str, name: str, reserved: Iterable[str] = ()) -> str:
-    """Return a name such as data-2.tar.gz."""
+def numbered_names(name: str) -> Iterator[str]:
+    """Yield names such as data-2.tar.gz and data-3.tar.gz, without end."""
     suffix = re.search(r"(?<=.)(\.tar)?\.[A-Za-z][A-Za-z0-9]*\Z|\Z", name)
     assert suffix
-    for number in itertools.count(2):
-        candidate = f"{name[: suffix.start()]}-{number}{suffix.group()}"
-        if not (candidate in reserved or os.path.lexists(os.path.join(directory, candidate))):
-            break
-    return candidate
+    return (f"{name[: suffix.start()]}-{number}{suffix.group()}" for number in itertools.count(2))
+
+
+def free_name(directory: str, name: str, reserved: Iterable[str] = ()) -> str:
+    return next(
+        each
+        for each in numbered_names(name)
+        if not (each in reserved or os.path.lexists(os.path.join(directory, each)))
+    )
 
 
 def plan_names(

@@ -1,8 +1,10 @@
 """The operations of an upload that can be resumed. Its draft's size is how far it has come."""
 
 import errno
+import itertools
 import os
 from contextlib import suppress
+from typing import Optional
 
 from scheduler.file_agent.remote import clashes, drafts, wire, writer
 from scheduler.file_agent.remote.bounds import Bounds
@@ -44,10 +46,10 @@ def append(request: Message) -> Message:
     try:
         descriptor = os.open(draft, os.O_WRONLY | os.O_NOFOLLOW)
     except FileNotFoundError:
-        with suppress(OSError):  # The answer that it was whole may have been lost.
-            status = os.lstat(place)
-            if (str(status.st_ino), status.st_size) == (request["inode"], length):
-                return {"offset": length, "path": place}
+        # The answer that it was whole may have been lost.
+        whole = _find_whole(place, request["inode"], length)
+        if whole:
+            return {"offset": length, "path": whole}
         raise Problem("What had been uploaded has been deleted or moved.", errno.ENOENT) from None
     with open(descriptor, "wb") as file:
         # The user may have given another answer when they resumed it.
@@ -75,6 +77,17 @@ def append(request: Message) -> Message:
             draft, place, request["clash"], keeps_attributes=True, keeps_links=True
         ),
     }
+
+
+def _find_whole(place: str, inode: str, length: int) -> Optional[str]:
+    """Return the path that the draft was given: its place, or one beside it if that was taken."""
+    directory, name = os.path.split(place)
+    with suppress(OSError):
+        for each in itertools.chain([name], clashes.numbered_names(name)):
+            status = os.lstat(os.path.join(directory, each))
+            if (str(status.st_ino), status.st_size) == (inode, length):
+                return os.path.join(directory, each)
+    return None
 
 
 def discard(request: Message) -> Message:

@@ -1,5 +1,7 @@
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from threading import Event
 
 import pytest
 from django.utils import timezone
@@ -54,6 +56,22 @@ def test_stalled_worker_neither_renews_nor_releases_its_successors_lease():
         wait_for(Lease.objects.filter(name="copy:2", expires_at__gt=renewed_twice).exists)
 
     assert list(Lease.objects.values_list("name", "expires_at")) == [("copy:1", successors)]
+
+
+def test_worker_that_stops_waits_for_its_work_takes_no_more_and_frees_the_rest(monkeypatch):
+    monkeypatch.setattr(leases, "_is_stopping", is_stopping := Event())
+    theirs = lease_of_another_process(seconds=30)
+
+    with ThreadPoolExecutor() as signal_handler, COPIES.hold(2):
+        waiting = signal_handler.submit(leases.hand_over, 60)
+        assert is_stopping.wait(60)
+        with COPIES.hold(3) as is_held:
+            assert not is_held
+        assert not waiting.done()
+
+        leases.hand_over(0)
+        assert list(Lease.objects.all()) == [theirs]
+    assert waiting.done()
 
 
 @pytest.mark.parametrize(("hours", "is_kept"), [(1, True), (25, False)])

@@ -3,10 +3,13 @@
 import io
 import os
 import random
+import sys
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
+from jobs.clusters.connecting import unfinished_writes
 from jobs.files.models import Upload
 from portal.workers import tasks
 from tests.support.pages.files import TUS, batch_of, contents, make
@@ -58,6 +61,30 @@ def test_file_that_appears_meanwhile_is_not_replaced_unasked(files, home):
 
     assert contents(home) == {"a.txt": b"theirs", "a-2.txt": b"our"}
     assert files.begin_upload("a.txt", 3, clash="skip").status_code == 409
+
+
+def test_upload_that_was_kept_beside_another_file_is_whole_though_its_answer_was_lost(files, home):
+    make(home, {"a.txt": b"one", "a-2.txt": b"two"})
+    address = files.begin_upload("a.txt", 3, clash="keep-both").headers["Location"]
+    as_it_began = Upload.objects.get()
+    files.patch(address, 0, b"our")
+    as_it_began.save()
+
+    assert files.offset(address) == 3
+    assert Upload.objects.get().path == str(home / "a-3.txt")
+
+
+def test_upload_that_is_cut_off_as_it_begins_leaves_no_draft(files, jobdeck, home, monkeypatch):
+    monkeypatch.setattr(Upload, "save", lambda _: sys.exit())
+    with pytest.raises(SystemExit):
+        files.begin_upload("new/a.txt", 3)
+    assert contents(home / "new")
+
+    unfinished_writes.abandon_all()
+    tasks.recover()
+    jobdeck.work()
+
+    assert not contents(home / "new")
 
 
 def test_only_the_room_limits_an_upload(files, jobdeck, home):

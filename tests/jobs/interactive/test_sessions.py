@@ -15,11 +15,11 @@ from django.core import mail
 from django.utils import timezone
 
 from jobs.composer.models import Run
-from jobs.interactive.models import Notice
+from jobs.interactive.models import AppSession, Notice
 from jobs.interactive.sessions import launching, notices
 from scheduler.app_host import job_files
 from scheduler.app_host.remote import activity, processes
-from tests.support.apps.echo_app import ECHO
+from tests.support.apps.echo_app import ECHO, install
 from tests.support.apps.neighbour import processes_of
 from tests.support.session.requirements import need_program, need_tool
 from tests.support.system.file_systems import fill, small_disk
@@ -267,3 +267,13 @@ def test_work_on_a_network_or_a_gpu_is_seen(monkeypatch, tmp_path):
         (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\n{script}")
         (tmp_path / "nvidia-smi").chmod(0o755)
         assert activity.uses_gpu(this) == is_busy
+
+
+def test_launch_that_is_cut_off_leaves_no_job_without_a_session(jobdeck, monkeypatch):
+    install(jobdeck.home / "jobdeck/templates")
+    monkeypatch.setattr(AppSession, "save", lambda _: sys.exit())
+
+    with pytest.raises(SystemExit):
+        jobdeck.request("POST", "app-sessions", {"app": "local:echo", "cluster": "local"})
+
+    assert not jobdeck.user.jobs.exists()

@@ -43,6 +43,28 @@ def test_there_is_no_default_secret(compose):
     assert re.search("(POSTGRES|REDIS)_PASSWORD.*set it in .env", unfilled.stderr)
 
 
+def test_each_of_several_machines_uses_the_shared_stores_and_one_runs_beat(compose, tmp_path):
+    shutil.copytree(REPOSITORY / "deploy", tmp_path / "deploy")
+    guide = (REPOSITORY / "docs/admins/several-machines.md").read_text()
+    lines = re.search(r"```sh\n(COMPOSE_FILE.*?)```", guide, re.DOTALL)[1]
+
+    def services(more=""):
+        changes = {"POSTGRES_PASSWORD=": f"{lines}{more}\nPOSTGRES_PASSWORD=p"}
+        changes |= {"REDIS_PASSWORD=": "REDIS_PASSWORD=r", "#WORKERS=1": "WORKERS=3"}
+        checked = compose(changes | {"#WEB_PROCESSES=2": "WEB_PROCESSES=4"})
+        assert checked.returncode == 0, checked.stderr
+        return json.loads(checked.stdout)["services"]
+
+    assert set(services()) == {"web", "worker"}
+    found = services("COMPOSE_PROFILES=beat")
+    assert set(found) == {"web", "worker", "beat"}
+    for variables in (each["environment"] for each in found.values()):
+        assert variables["DATABASE_URL"] == "postgres://jobdeck:p@10.0.0.5:5432/jobdeck"
+        assert variables["REDIS_URL"] == "redis://:r@10.0.0.5:6379/0"
+    assert [each["host_ip"] for each in found["web"]["ports"]] == ["10.0.0.11"]
+    assert (found["web"]["command"][-1], found["worker"]["deploy"]["replicas"]) == ("4", 3)
+
+
 class Containers(ExitStack):
     """Each service as a process. `places` turns the containers' paths and addresses into ours."""
 

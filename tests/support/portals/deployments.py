@@ -34,6 +34,8 @@ SLURM_PROGRAMS = "sacct sacctmgr sbatch scancel scontrol sinfo sprio squeue srun
 class Deployment(ExitStack):
     """`others` are further `LiveCluster`s by id. `env` replaces Slurm's own."""
 
+    last_cluster = "oakley"
+
     def __init__(self, root, slurm, *, env=None, others=None):
         super().__init__()
         self.root, self.slurm = root, slurm
@@ -163,24 +165,33 @@ class PersonalDeployment(Deployment):
 
 
 class SiteDeployment(Deployment):
-    def __init__(self, root, slurm, postgres, *, workers=1, **options):
+    """With `has_twin`, the same login node is also the cluster twin, under another host name."""
+
+    def __init__(self, root, slurm, postgres, *, webs=1, workers=1, has_twin=False, **options):
         super().__init__(root, slurm, **options)
-        self._postgres, self._workers = postgres, workers
+        self._postgres, self._counts = postgres, {"webs": webs, "workers": workers}
+        self.last_cluster = "twin" if has_twin else "oakley"
 
     def start(self):
         def clusters(sshd):
-            return self._configuration(
-                f'host = "{HOST}"\nport = {sshd.port}\npoll_user = "deckpoll"\n'
-            )
+            login = f'port = {sshd.port}\npoll_user = "deckpoll"\n'
+            tables = self._configuration(f'host = "{HOST}"\n{login}')
+            if self.last_cluster == "twin":
+                known = sshd.known_hosts.read_text()
+                sshd.known_hosts.write_text(known + known.replace(HOST, "localhost"))
+                tables += f'{self.slurm.config("twin", "Twin")}host = "localhost"\n{login}'
+            return tables
 
-        options = {"asks": "password", "clusters": clusters, "workers": self._workers}
+        options = {"asks": "password", "clusters": clusters, "apps_host": "*.apps.localhost"}
+        options |= self._counts
         site = self.enter_context(Site(self.root, self.slurm, self._postgres, **options)).start()
         self.site, self.sshd, self.api = site, site.sshd, site.api("ada")
         self.browser = site.client(headers={"Origin": site.address})
         token = re.search(r'csrfmiddlewaretoken" value="(\w+)', self.browser.get("/sign-in/").text)
         form = {"name": "ada", "password": PASSWORDS["ada"], "csrfmiddlewaretoken": token[1]}
         assert self.browser.post("/sign-in/", data=form).is_redirect
-        self.servers = {"web": site.web, "beat": site.beat}
+        self.servers = {f"web {n}": each for n, each in enumerate(site.webs, 1)}
+        self.servers |= {"beat": site.beat}
         self.servers |= {f"worker {n}": each for n, each in enumerate(site.workers, 1)}
         self.own_parts = tuple(self.servers)
         self.servers |= {"Redis": site.redis, "PostgreSQL": self._postgres.process}
@@ -215,13 +226,13 @@ class SiteDeployment(Deployment):
 
 
 @contextmanager
-def running_deployment(mode, request, *, workers=1, **options):
-    """A running one. Only a site has several `workers`."""
+def running_deployment(mode, request, *, webs=1, workers=1, **options):
+    """A running one. Only a site has several `webs` and `workers`."""
     root = request.getfixturevalue("tmp_path_factory").mktemp(mode)
     slurm = request.getfixturevalue("slurm")
     if mode == "site":
         deployment = SiteDeployment(
-            root, slurm, request.getfixturevalue("postgres"), workers=workers, **options
+            root, slurm, request.getfixturevalue("postgres"), webs=webs, workers=workers, **options
         )
     else:
         deployment = PersonalDeployment(root, slurm, **options)

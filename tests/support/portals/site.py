@@ -1,11 +1,13 @@
 """A whole site as processes: nginx with TLS, web, workers, beat, PostgreSQL, Redis, sshd, Slurm.
 
-The portal's processes cannot see the users' home directories, as on a machine of their own.
+The portal's processes cannot see the users' home directories, as on a machine of their own. With
+two web servers, no process can see another's data, home or temporary directory either.
 """
 
 import os
 import re
 import secrets
+import shutil
 import time
 from contextlib import ExitStack
 
@@ -13,6 +15,7 @@ import httpx
 import psutil
 import pytest
 
+from portal.settings.environment import secret_key
 from scheduler.transports.ssh import Authority
 from tests.support.paths import JOBDECK
 from tests.support.portals.forked import run_jobdeck, start_jobdeck
@@ -87,6 +90,7 @@ class Site(ExitStack):
         asks="",
         env=None,
         clusters=None,
+        webs=1,
         workers=2,
         may_fork=True,
         apps_host="",
@@ -95,7 +99,7 @@ class Site(ExitStack):
         self._clusters = clusters or (
             lambda sshd: site_cluster(sshd, slurm, extra=f'groups = ["{GROUP}"]')
         )
-        self._worker_count, self._may_fork = workers, may_fork
+        self._web_count, self._worker_count, self._may_fork = webs, workers, may_fork
         self.root, self.slurm, self.postgres = root, slurm, postgres
         self._sign_in, self._prefix, self._asks, self._changes = sign_in, prefix, asks, env or {}
         self._apis, self._apps_host = {}, apps_host
@@ -103,7 +107,8 @@ class Site(ExitStack):
     def start(self, *, migrate_first=False):
         root, port, redis_port = self.root, free_port(), free_port()
         self.address = f"https://127.0.0.1:{port}{self._prefix}"
-        self.web_port = free_port()
+        self.web_ports = [free_port() for _ in range(self._web_count)]
+        self.web_port, *more_ports = self.web_ports
         authority = Authority.create(root / "data/authority")
         self.sshd = self.enter_context(Sshd(authority=authority, asks=self._asks))
         self.callback(self.slurm.cancel_all)
@@ -122,25 +127,37 @@ class Site(ExitStack):
             **self._changes,
         )
         passwords = PASSWORDS | {"root": "root-password"} if self._sign_in == "header" else None
-        self.nginx = self.enter_context(Nginx(root, port, self.web_port, self._prefix, passwords))
+        self.nginx = self.enter_context(
+            Nginx(root, port, self.web_port, self._prefix, passwords, more_ports=more_ports)
+        )
 
         if migrate_first:
             assert self.command("manage", "migrate").returncode == 0
         self.started_at = time.time()
         # All at once, and usually on an empty database, as a first `docker compose up` starts them.
-        self.web = self._launch("web", "web", "--port", self.web_port)
+        one_each = ["--processes", "1"] if more_ports else []
+        self.webs = [
+            self._launch(f"web{number}", "web", "--port", web_port, *one_each)
+            for number, web_port in enumerate(self.web_ports, 1)
+        ]
+        self.web = self.webs[0]
         self.workers = [
             self._launch(f"worker{number}", "worker") for number in range(1, self._worker_count + 1)
         ]
         self.beat = self._launch("beat", "beat")
         for process in self.processes:
             process.wait_until_ready()
-        wait_for(lambda: is_listening(self.web_port) and self.metric("jobdeck_cluster_up"))
+        wait_for(
+            lambda: all(map(is_listening, self.web_ports)) and self.metric("jobdeck_cluster_up")
+        )
         return self
 
     @property
     def processes(self):
-        return [self.web, *self.workers, self.beat]
+        return [*self.webs, *self.workers, self.beat]
+
+    def port_of(self, web):
+        return self.web_ports[self.webs.index(web)]
 
     def system_processes(self):
         """All of Jobdeck's, with those that `jobdeck web` forks."""
@@ -178,17 +195,36 @@ class Site(ExitStack):
         return float(found[1]) if found else None
 
     def _launch(self, name, *arguments):
+        env, hidden = self._own_machine(name) if self._web_count > 1 else (self.env, [])
         process = JobdeckProcess(
             [JOBDECK, *arguments],
             self.root / f"{name}.log",
             lambda process: re.search("Listening|is running", process.log_since_launch),
-            env=self.env,
+            env=env,
             cwd=self.root,
-            hidden=[self.sshd.directory / "home"],
+            hidden=[self.sshd.directory / "home", *hidden],
             may_fork=self._may_fork,
         )
         self.push(process.launch())
         return process
+
+    def _own_machine(self, name):
+        """The variables of a process that has a copy of the keys, and the directories to hide.
+
+        Its home and temporary directory are empty again at each start.
+        """
+        machines, keys, scratch = (self.root / each for each in ("machines", "data", "scratch"))
+        names = ["beat", *(f"web{n + 1}" for n in range(self._web_count))]
+        names += [f"worker{n + 1}" for n in range(self._worker_count)]
+        for directory in (scratch, *(machines / each for each in names)):
+            directory.mkdir(parents=True, exist_ok=True)
+        secret_key(keys)
+        data = machines / name / "data"
+        data.mkdir(mode=0o700)
+        for key in ("authority", "secret-key"):
+            shutil.copy(keys / key, data)
+        own = {"JOBDECK_DATA_DIR": str(data), "HOME": str(scratch), "TMPDIR": str(scratch)}
+        return self.env | own, [keys, scratch, *(machines / each for each in names if each != name)]
 
     def _start_provider(self):
         port, secret = free_port(), secrets.token_hex(16)

@@ -59,6 +59,13 @@ class Process:
                 os.killpg(self.pid, how)
         return self._process.wait(60)
 
+    def send_signal(self, number):
+        self._process.send_signal(number)
+
+    def wait(self):
+        """Returns the exit code."""
+        return self._process.wait(60)
+
     def crash(self):
         """Also ends the children that have left its process group, as PostgreSQL's do."""
         assert self._process.poll() is None, self.log

@@ -19,7 +19,7 @@ from tests.support.portals.work_in_progress import (
 )
 from tests.support.waiting import is_listening, wait_for
 
-EVERYTHING = (Terminal, App, Uploads, Submits, FileTasks)
+EVERYTHING = (Terminal, App, Submits, Uploads, FileTasks)
 TWO_OF_EACH = {"webs": 2, "workers": 2}
 
 
@@ -35,7 +35,7 @@ def restart(deployment, work, part, how, after_kill=lambda: None):
         server.send_signal(how)
         if part.startswith("web"):
             wait_for(lambda: not is_listening(deployment.site.port_of(server)))
-    work.of_kind[Submits].go_on()
+    work.go_on()
     if part == "beat":
         server.wait()
         server.start()
@@ -82,7 +82,7 @@ def test_work_outlasts_an_outage(deployment, part):
     with WorkInProgress(deployment, EVERYTHING) as work:
         work.begin()
         with deployment.down(part):
-            work.of_kind[Submits].go_on()
+            work.go_on()
             time.sleep(20)  # The shorter leases expire, and each socket's sign-in is checked.
         work.finish()
     assert_nothing_was_kept(deployment)

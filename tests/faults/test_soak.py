@@ -1,11 +1,12 @@
 """A portal that runs for long does not grow, and one that starts prunes what is old."""
 
+import pwd
 import sqlite3
 import statistics
 import time
 from collections import deque
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from threading import Event
 
@@ -51,14 +52,13 @@ def measure(deployment):
 
 def remote_processes(deployment):
     """All that the portal has started as ada on the login node, also those that have left sshd."""
-    found = psutil.process_iter(["environ", "username"])
-    ours = {"HOME": str(deployment.home), "SLURM_JOB_ID": None}
-    return [
-        each
-        for each in found
-        if each.info["username"] == "ada"
-        and all((each.info["environ"] or {}).get(name) == ours[name] for name in ours)
-    ]
+    uid, found = pwd.getpwnam("ada").pw_uid, []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            variables = process.environ() if process.uids().real == uid else {}
+            if variables.get("HOME") == str(deployment.home) and "SLURM_JOB_ID" not in variables:
+                found.append(process)
+    return found
 
 
 def visit(deployment):

@@ -1,7 +1,8 @@
 """What a user has under way when a part of the portal fails, and the proof that none of it is lost.
 
 Each kind of work has `begin`, which leaves it half done, and `finish`, which completes and checks
-it. Where a site has two web servers, two requests in a row reach both.
+it. What stands still does so until `go_on`. Where a site has two web servers, two requests in a
+row reach both.
 """
 
 import json
@@ -42,6 +43,9 @@ class Work(ExitStack):
     def __init__(self, deployment):
         super().__init__()
         self.deployment, self.api = deployment, deployment.api
+
+    def go_on(self):
+        pass
 
     def new_directory(self):
         directory = self.deployment.home / secrets.token_hex(4)
@@ -180,8 +184,10 @@ class Uploads(Work):
             self._requests[address] = self._threads.submit(self._send, address, 0, self._halting())
             wait_for(lambda: self._begun() == len(self._requests))
 
-    def finish(self):
+    def go_on(self):
         self._goes_on.set()
+
+    def finish(self):
         for address, request in self._requests.items():
             if request.exception() or not request.result():
                 self.resumed += 1
@@ -228,12 +234,15 @@ class FileTasks(Work):
 
     def begin(self):
         self._source = make(self.new_directory(), self.FILES)
+        if self.deployment.last_cluster != "oakley":  # This keeps a worker busy for a while.
+            make(self._source, {"data/large": bytes(32 * MEBIBYTE)})
         self._tasks = {}
         for cluster in ("oakley", self.deployment.last_cluster):
             target = self.new_directory()
             order = {"action": "copy", "paths": [f"{self._source}/data"], "clash": "keep-both"}
             order |= {"to": str(target), "to_cluster": cluster}
             self._tasks[target] = self.api.call("POST", "clusters/oakley/file-tasks", json=order)
+        wait_for(lambda: any(target.iterdir()))
 
     def finish(self):
         for target, task in self._tasks.items():
@@ -270,7 +279,6 @@ class Submits(Work):
             Path(job["directory"], "halt").unlink(missing_ok=True)
 
     def finish(self):
-        self.go_on()
         for job in self._jobs:
             route = f"jobs/{job['id']}"
             wait_for(lambda route=route: self.read(route)["state"] == "completed", TIMEOUT)
@@ -293,7 +301,12 @@ class WorkInProgress(ExitStack):
         for each in self.of_kind.values():
             each.begin()
 
+    def go_on(self):
+        for each in self.of_kind.values():
+            each.go_on()
+
     def finish(self):
+        self.go_on()
         for each in self.of_kind.values():
             each.finish()
         assert [self._browser.get("/jobs/").status_code for _ in range(2)] == [200, 200]

@@ -3,6 +3,7 @@
 Run: pytest -s tests/benchmarks/sizing.py
 """
 
+import ctypes
 import time
 from contextlib import ExitStack
 
@@ -16,7 +17,7 @@ from tests.support.portals.deployments import running_deployment
 from tests.support.portals.work_in_progress import App, WorkInProgress
 from tests.support.waiting import wait_for
 
-TABS = 400  # nginx's default allows 512 connections, so they go to the web server itself.
+TABS = 400
 LOGINS = 100
 JOBS = 30
 IDLE_SECONDS = 20
@@ -113,11 +114,15 @@ def test_logins(deployment):
 
     with ExitStack() as transports:
         log_in(transports)
-        before = megabytes(here), time.process_time(), here[0].num_threads()
+        # Memory that this process has freed would otherwise be used again, and not be counted.
+        ctypes.CDLL(None).malloc_trim(0)
+        before = here[0].memory_info().rss, time.process_time(), here[0].num_threads()
         busy_before = idle_percent(here)
         for _ in range(LOGINS):
             log_in(transports)
-        show("A user's SSH connection", (megabytes(here) - before[0]) / LOGINS, "MB")
+        show(
+            "A user's SSH connection", (here[0].memory_info().rss - before[0]) / LOGINS / 1e6, "MB"
+        )
         show("  to open it", (time.process_time() - before[1]) / LOGINS * 1000, "ms of CPU")
         show("  its threads", (here[0].num_threads() - before[2]) / LOGINS, "")
         busy = idle_percent(here) - busy_before

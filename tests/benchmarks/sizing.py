@@ -6,6 +6,7 @@ Run: pytest -s tests/benchmarks/sizing.py
 import ctypes
 import time
 from contextlib import ExitStack
+from pathlib import Path
 
 import psutil
 import pytest
@@ -20,6 +21,7 @@ from tests.support.waiting import wait_for
 TABS = 400
 LOGINS = 100
 JOBS = 30
+ENTRIES = 20_000
 IDLE_SECONDS = 20
 PAGES = ["/jobs/", "/active/", "/history/", "/clusters/", "/files/", "/apps/", "/terminal/"]
 
@@ -138,3 +140,14 @@ def test_relay(deployment):
         started = {child for each in sessions for child in each.children(recursive=True)}
         relays = [each for each in started if each.name() == "jobdeck-term"]
         show("A relay on the login node", megabytes(relays) / len(relays), "MB")
+
+
+def test_history(deployment):
+    size = "SELECT pg_total_relation_size('active_queueentry')"
+    [(before,)] = deployment.sql(size)
+    filling = Path(__file__).with_name("queue").joinpath("filling.py").read_text()
+    script = f"USER, JOBS, ENTRIES = 'ada', 0, {ENTRIES}\n{filling}"
+    filled = deployment.site.command("manage", "shell", "-c", script)
+    assert filled.returncode == 0, filled.stderr
+    [(after,)] = deployment.sql(size)
+    show("A job in History, with its indexes", (after - before) / ENTRIES / 1000, "kB")

@@ -13,7 +13,6 @@ from tempfile import SpooledTemporaryFile
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-from jobs.active.entries import streaming
 from jobs.active.lists.matching import Matching
 
 FIELDS = """
@@ -33,7 +32,7 @@ _FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])""")
 def of_tasks(name: str, matching: Matching) -> StreamingHttpResponse:
     """Return a CSV download with a line for each matching plain job, task and waiting range."""
     tasks = matching.filters.sorted(matching.tasks(), matching.active).defer("search_text", "facts")
-    found = map(matching.as_listed, streaming.iterate(tasks, ROWS_PER_CHUNK))
+    found = map(matching.as_listed, tasks.iterator(ROWS_PER_CHUNK))
     rows = ([getattr(entry, field) for field in FIELDS] for entry in found)
     lines = _chunks([field.removeprefix("scheduler_") for field in FIELDS], rows)
     is_long = matching.tasks()[ROWS_PER_CHUNK:].exists()

@@ -13,7 +13,7 @@ import numpy as np
 from django.db.models import Case, QuerySet, Value, When
 from numpy.typing import NDArray
 
-from jobs.active.entries import from_records, in_lookup, stored_entries, streaming
+from jobs.active.entries import from_records, in_lookup, stored_entries
 from jobs.active.entries.stored_entries import StoredEntry
 from jobs.active.models import QueueEntry
 from scheduler.model.lazy_listing import NO_FINGERPRINT, LazyListing
@@ -65,7 +65,7 @@ def _stored_digests(rows: QuerySet[QueueEntry]) -> tuple[Numbers, Numbers]:
     """Return the keys of the entries, and their digests."""
     # An entry that was missing has changed just by being listed again, so its digest is ignored.
     comparable = Case(When(missing_since=None, then="digest"), default=Value(""))
-    found = streaming.iterate(rows.values_list("key", comparable), 5000)
+    found = rows.values_list("key", comparable).iterator(5000)
     pairs = np.fromiter(((key, hash(digest)) for key, digest in found), "i8,i8")
     return pairs["f0"], pairs["f1"]
 

@@ -62,6 +62,8 @@ class TimeoutSocket:
 
     def close(self) -> None:
         self._closed = True
+        with suppress(OSError):  # Unlike closing, this wakes the thread that is reading.
+            self._stream.shutdown(socket.SHUT_RDWR)
         self._stream.close()
 
     def _check_silence(self) -> None:
@@ -71,6 +73,9 @@ class TimeoutSocket:
 
 class EncryptedConnection(paramiko.Transport):
     """The connection to one server, before and after the login."""
+
+    # paramiko's thread would wake ten times a second, which adds up over a site's many users.
+    _active_check_timeout = 1
 
     def __init__(self, timeout_socket: TimeoutSocket, host_key_algorithms: Sequence[str]) -> None:
         super().__init__(

@@ -2,9 +2,11 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import chain
+from operator import itemgetter
 
 import numpy as np
 from django.db.models import Case, Count, Exists, F, FilteredRelation, OuterRef, Q, Sum, When
@@ -50,10 +52,9 @@ def usage_by(cluster_id: str, field: str, start: datetime, end: datetime) -> lis
         share=FilteredRelation("curves", condition=Q(curves__kind=SeriesKind.SHARE))
     )
     last = [
-        part.values(value=F(field)).annotate(
+        part.values(value=F(field), is_measured=Q(share__cores__isnull=False)).annotate(
             jobs=Count("*"),
             **periods.HOURS_HELD,
-            measured_core_hours=Sum(F("hours") * F("cpus"), filter=Q(share__cores__isnull=False)),
             busy_core_hours=Sum(F("hours") * F("share__cores")),
         )
         for part in periods.last_attempts(measured, start, end)
@@ -71,6 +72,8 @@ def usage_by(cluster_id: str, field: str, start: datetime, end: datetime) -> lis
     sums: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for row in chain(*last, earlier):
         figures = sums[row.pop("value")]
+        if row.pop("is_measured", False):
+            row["measured_core_hours"] = row["core_hours"]
         figures.update({name: total for name, total in row.items() if total})
     totals = [UsageTotal(name, **figures) for name, figures in sums.items()]
     return sorted(totals, key=lambda each: (-each.core_hours, each.name))
@@ -98,27 +101,38 @@ def wasteful_jobs(cluster_id: str, now: datetime) -> list[WastefulJob]:
         for kind in (SeriesKind.SHARE, SeriesKind.NODE, SeriesKind.REPORTED)
     }
     running = QueueEntry.objects.filter(in_queue(), cluster=cluster_id, state=State.RUNNING)
+    begun = running.filter(cpus__gt=0, started_at__lte=datetime.fromtimestamp(since, UTC))
     found = []
-    for entry in running.filter(cpus__gt=0).exclude(nodes="").defer("search_text"):
-        if not entry.started_at or entry.started_at.timestamp() > since:
-            continue
-        nodes, job_id = hostlists.expand(entry.nodes), entry.scheduler_id
-        sources = [
-            (SeriesKind.SHARE, [storage.share_key(job_id, node) for node in nodes]),
-            (SeriesKind.SHARE, [storage.share_key(job_id, storage.ALL_NODES)]),
-            (SeriesKind.NODE, nodes),
-            (SeriesKind.REPORTED, nodes),
-        ]
-        for kind, keys in sources:
-            if all(key in busy[kind] for key in keys):
-                found.append(
-                    WastefulJob(
-                        entry, sum(busy[kind][key] for key in keys), kind is SeriesKind.SHARE
-                    )
-                )
-                break
-    wasting = [each for each in found if each.idle_cores >= max(0.9, each.busy_cores / 3)]
-    return sorted(wasting, key=lambda each: -each.idle_cores)[:MAX_ROWS]
+    for key, job_id, hostlist, cpus in begun.exclude(nodes="").values_list(
+        "key", "scheduler_id", "nodes", "cpus"
+    ):
+        if measured := _busy_cores_of_job(job_id, hostlists.expand(hostlist), busy):
+            cores, is_exact = measured
+            if (idle := (cpus or 0) - cores) >= max(0.9, cores / 3):
+                found.append((idle, key, cores, is_exact))
+    worst = sorted(found, key=itemgetter(0), reverse=True)[:MAX_ROWS]
+    entries = QueueEntry.objects.defer("search_text").in_bulk([key for _, key, _, _ in worst])
+    return [
+        WastefulJob(entries[key], cores, is_exact)
+        for _, key, cores, is_exact in worst
+        if key in entries
+    ]
+
+
+def _busy_cores_of_job(
+    job_id: str, nodes: Sequence[str], busy: Mapping[SeriesKind, Mapping[str, float]]
+) -> tuple[float, bool] | None:
+    """Return a job's busy cores by the best source that has them, and whether they are its own."""
+    sources = [
+        (SeriesKind.SHARE, [storage.share_key(job_id, node) for node in nodes]),
+        (SeriesKind.SHARE, [storage.share_key(job_id, storage.ALL_NODES)]),
+        (SeriesKind.NODE, nodes),
+        (SeriesKind.REPORTED, nodes),
+    ]
+    for kind, keys in sources:
+        if all(key in busy[kind] for key in keys):
+            return sum(busy[kind][key] for key in keys), kind is SeriesKind.SHARE
+    return None
 
 
 def _busy_cores(cluster_id: str, kind: SeriesKind, since: float) -> dict[str, float]:

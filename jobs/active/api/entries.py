@@ -10,7 +10,7 @@ from jobs.active.api.schemas import EntryOut
 from jobs.active.api.viewers import watching_viewer
 from jobs.active.entries import lookup
 from jobs.active.history import backfill
-from jobs.active.lists import grouping
+from jobs.active.lists import grouping, paging, sorted_history
 from jobs.active.lists.filters import Filters
 from jobs.active.lists.grouping import Group, GroupBy
 from jobs.active.lists.matching import Matching
@@ -45,7 +45,13 @@ def _stored_count(matching: Matching) -> int | None:
 
 def _list_window(matching: Matching, window: Window) -> dict[str, Any]:
     """Return one window of the list, noting for each array how many of its tasks match."""
-    listed = items(matching.rows(), window, matching.as_listed, _stored_count(matching))
+    entries, count = matching.rows(), _stored_count(matching)
+    if count and count > paging.FEW_ROWS:
+        part = slice(window.offset, window.offset + window.limit)
+        if (keys := sorted_history.keys(matching, entries, part)) is not None:
+            entries = QueueEntry.with_batches.filter(key__in=keys)
+            entries, window = matching.filters.sorted(entries, False), Window(limit=window.limit)
+    listed = items(entries, window, matching.as_listed, count)
     arrays = [entry for entry in listed["items"] if entry.is_batch]
     if arrays and matching.filters.is_narrowed:
         rows = PagedRows(matching)

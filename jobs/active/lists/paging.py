@@ -33,7 +33,7 @@ class PagedRows:
         self._own_states: set[str] = set()
         # The number of matching tasks, by the key of their array and then by state.
         self._tasks: dict[int, Counter[str]] = defaultdict(Counter)
-        self._of_owners = Q()
+        self._of_owners = Q()  # It changes no result, but allows the index on users.
         if self._stored_counts is None:
             if (owners := matching.owners()) is not None:
                 self._of_owners = Q(user__in=owners)
@@ -110,14 +110,9 @@ class PagedRows:
         self.by_state.update({state: len(keys) for state, keys in arrays.items()})
 
     def _keys(self, part: slice, *, from_end: bool) -> list[int]:
-        matching, entries = self._matching, self._entries()
-        if not matching.active and self._stored_counts is not None and len(self) > FEW_ROWS:
-            counts = (
-                None
-                if matching.is_everyones and not matching.filters.is_narrowed
-                else EntryCount.objects.filter(self._stored_counts)
-            )
-            found = sorted_history.keys(entries, matching.filters, counts, part, from_end=from_end)
+        entries = self._entries()
+        if len(self) > FEW_ROWS:
+            found = sorted_history.keys(self._matching, entries, part, from_end=from_end)
             if found is not None:
                 return found
         keys = entries.values_list("key", flat=True)

@@ -7,33 +7,28 @@ from django.db.models import Exists, F, OrderBy, OuterRef, QuerySet
 
 from jobs.active.entries import entry_counts
 from jobs.active.lists.columns import COLUMNS
-from jobs.active.lists.filters import Filters
+from jobs.active.lists.matching import Matching
 from jobs.active.models import EntryCount, QueueEntry, history_order
 from jobs.active.models.indexing import INDEXED_CHARACTERS, UNKNOWN, Unindexed
 
 
 def keys(
-    rows: QuerySet[QueueEntry],
-    filters: Filters,
-    counts: QuerySet[EntryCount] | None,
-    part: slice,
-    *,
-    from_end: bool,
+    matching: Matching, rows: QuerySet[QueueEntry], part: slice, *, from_end: bool = False
 ) -> list[int] | None:
-    """Return the keys of a part of the rows, or None if no index has them in order.
+    """Return the keys of a part of the list's `rows`, or None if they have to be sorted.
 
-    `counts` are the stored counts of the rows, and None if the rows are everyone's. They say whose
-    jobs can be skipped.
+    This passes over the jobs that are not in the list, so it is only for a list of many rows.
     """
+    filters, counts = matching.filters, matching.stored_counts()
     sort = filters.sort_or_default(active=False)
     column = sort.removeprefix("-")
-    if not (sort_keys := history_order.ORDERS.get(column)):
+    if matching.active or counts is None or not (sort_keys := history_order.ORDERS.get(column)):
         return None
     entries = QueueEntry.with_batches.filter(history_order.INDEXED).annotate(value=sort_keys[0])
     if filters.fold:
         entries = entries.alias(array=Unindexed("batch")).filter(array=None)
-    if counts is not None:
-        entries = _like_counted(entries, counts, column)
+    if filters.is_narrowed or not matching.is_everyones:
+        entries = _like_counted(entries, EntryCount.objects.filter(counts), column)
     descending = sort.startswith("-") != from_end
     listed = entries.filter(Exists(rows.filter(key=OuterRef("key")))).values_list("key", "value")
     sections = [listed.order_by(*(OrderBy(each, descending) for each in (*sort_keys, F("key"))))]
@@ -41,6 +36,7 @@ def keys(
         # Unknown values come last in both directions, and an index has them at one end only.
         sections = [sections[0].filter(value__lt=UNKNOWN), sections[0].filter(value__gte=UNKNOWN)]
     found = _slice_of(sections[::-1] if from_end else sections, part.start, part.stop)
+    # An index has only the beginning of a long text, which may not settle the order.
     is_cut = any(isinstance(value, str) and len(value) >= INDEXED_CHARACTERS for _, value in found)
     return None if is_cut else [key for key, _ in found]
 

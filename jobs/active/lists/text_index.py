@@ -59,7 +59,7 @@ def create_if_missing() -> None:
     if is_sqlite and not _sqlite_has_trigrams():
         # Another Python may have made the triggers, and here they would fail every write.
         _execute(_DROP_TRIGGERS)
-        logger.info("Searches of History have no index, as this Python's SQLite lacks FTS5.")
+        logger.warning("Searches of History have no index, as this Python's SQLite lacks FTS5.")
     elif not exists():
         try:
             with transaction.atomic():

@@ -1,12 +1,14 @@
 """How long a viewer waits for a long History, and an admin for the report on it."""
 
 import re
+import statistics
 from copy import copy
 from pathlib import Path
 
 import httpx
 
 from jobs.active.lists.columns import COLUMNS
+from tests.benchmarks.queue.pages import time_in_turn
 from tests.benchmarks.queue.rig import Browser, SiteRig
 from tests.support.servers.sshd import PASSWORDS
 from tests.support.waiting import wait_for
@@ -19,7 +21,7 @@ SEARCHES = {
     "an id": "14000321",
     "several words": "relax+water+12",
     "no match": "nowhere",
-    "a word in 4% of the jobs": "model",
+    "a word in 3% of the jobs": "model",
     "a word in most jobs": "node",
     "two characters": "md",
 }
@@ -34,18 +36,17 @@ def measure_long_lists(figures, rig, s):
         assert "of 5,000" in browser.text("/jobs/")
         figures.add("My Jobs with 5,000 jobs", browser.median("/jobs/"), "ms", s / 10)
         figures.add("  a search", browser.median("/jobs/?q=77", 5), "ms", s / 10)
-    measure_history(figures, browser)
-    measure_report(figures, rig)
 
 
-def measure_history(figures, browser):
+def measure_history(figures, rig):
     """Time whole pages while polls go on. Unlike a refresh, a page is never taken from a cache."""
 
     def add_slowest(name, queries):
-        seconds, query = max((browser.median(f"/history/?{each}", 5), each) for each in queries)
-        figures.add(f"  {name} ({query})", seconds, "ms", TARGET_SECONDS)
+        times = time_in_turn(rig, [f"/history/?{each}" for each in queries], 5)
+        seconds, path = max((statistics.median(each), path) for path, each in times.items())
+        figures.add(f"  {name} ({path.partition('?')[2]})", seconds, "ms", TARGET_SECONDS)
 
-    listed = re.search(r"All ([\d,]+)", browser.text("/history/?scope=all"))[1]
+    listed = re.search(r"All ([\d,]+)", Browser(rig).text("/history/?scope=all"))[1]
     print(f"  History with {ENTRIES:,} jobs and tasks, in {listed} rows")
     assert int(listed.replace(",", "")) > 0.8 * ENTRIES
     add_slowest("a view", ["scope=all&state=failed", "scope=all&page=20000"])

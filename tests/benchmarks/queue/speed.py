@@ -12,7 +12,7 @@ from functools import partial
 import pytest
 
 from tests.benchmarks.queue.busy_queue import BusyQueue
-from tests.benchmarks.queue.history import measure_long_lists
+from tests.benchmarks.queue.history import measure_history, measure_long_lists, measure_report
 from tests.benchmarks.queue.long_queue import DEFAULT_PAGES, JOBS, time_listing
 from tests.benchmarks.queue.pages import changing_queue, first_visit, measure_pages
 from tests.benchmarks.queue.polls import (
@@ -78,6 +78,9 @@ def test_real_queue(start_rig, slurm, ids, open_page):
     figures.add("First visit to Active Jobs", size, "kB", 150e3)
     assert not re.search(r"plotly|/ace\b", addresses)
     measure_long_lists(figures, rig, s)
+    with changing_queue(slurm, ids):
+        measure_history(figures, rig)
+        measure_report(figures, rig)
     measure_polls(figures, rig, slurm, ids, time_listing(slurm), ", beside that History")
     measure_array_polls(figures, rig, slurm)
     if isinstance(rig, SiteRig):

@@ -81,6 +81,22 @@ def test_pages_of_every_sort_are_those_of_a_plain_query(jobdeck, varied, narrowe
         assert [each for page in pages for each in page] == plain, sort
 
 
+@pytest.mark.parametrize("query", ["scope=all", "scope=group&state=completed", "fold=true"])
+def test_api_lists_the_same_with_the_indexes_as_without(jobdeck, varied, monkeypatch, query):
+    def windows():
+        sorts, offsets = ("-id", "name", "wait", "-efficiency"), (0, 5, 99)
+        routes = (
+            f"history?{query}&sort={s}&limit=5&offset={o}" for s, o in product(sorts, offsets)
+        )
+        return [jobdeck.call("GET", route) for route in routes]
+
+    with CaptureQueriesContext(connection) as queries:
+        indexed = windows()
+    assert any('"task_number" >= 0' in each["sql"] for each in queries)
+    monkeypatch.setattr(paging, "FEW_ROWS", 1000)
+    assert indexed == windows()
+
+
 def plans_of(jobdeck, address):
     with CaptureQueriesContext(connection) as queries:
         jobdeck.read(address)

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from websockets.asyncio.client import connect
-from websockets.exceptions import WebSocketException
 
 MAX_INTERVALS_AHEAD = 2
 GIVE_UP_SECONDS = 60
@@ -43,7 +42,7 @@ class Tab:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._listen(page_user))
                 tasks.create_task(self._keep_refreshing(page_user))
-        except* (OSError, EOFError, WebSocketException, AssertionError) as problems:
+        except* Exception as problems:  # The tab stops, and the run has failed.
             self._outcomes.errors += problems.exceptions
         finally:
             self._disconnect()

@@ -8,14 +8,14 @@ from ninja import Query, Router
 from jobs.active.access.viewer import Viewer
 from jobs.active.api.schemas import EntryOut
 from jobs.active.api.viewers import watching_viewer
-from jobs.active.entries import lookup
+from jobs.active.entries import entry_counts, lookup
 from jobs.active.history import backfill
 from jobs.active.lists import grouping, paging, sorted_history
 from jobs.active.lists.filters import Filters
 from jobs.active.lists.grouping import Group, GroupBy
 from jobs.active.lists.matching import Matching
 from jobs.active.lists.paging import PagedRows
-from jobs.active.models import EntryCount, QueueEntry, StaleCountBlock
+from jobs.active.models import EntryCount, QueueEntry
 from jobs.clusters.status import data_age
 from jobs.pages.pagination import Items, Window, items
 from jobs.pages.responses import UserRequest
@@ -33,7 +33,7 @@ def _history_viewer(request: UserRequest) -> Viewer:
 def _stored_count(matching: Matching) -> int | None:
     """Return the length of the list, if the stored counts have it and are up to date."""
     counts = matching.stored_counts()
-    if counts is None or StaleCountBlock.objects.exists():
+    if counts is None or not entry_counts.are_current():
         return None
     if matching.filters.fold:
         return len(PagedRows(matching))

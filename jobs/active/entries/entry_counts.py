@@ -39,6 +39,11 @@ def mark_keys_stale(keys: Iterable[tuple[str, int]]) -> None:
     )
 
 
+def are_current() -> bool:
+    """Tell whether every change of an entry has been counted, and so has led to a new revision."""
+    return not _a_stale_block()
+
+
 def recount_stale(cluster_id: str) -> None:
     """Count the cluster's stale blocks again. The caller must hold its polling lease."""
     blocks = sorted(set(_stale_blocks(cluster_id)))
@@ -73,6 +78,11 @@ def _announce_to_owners(cluster_id: str, names: set[str]) -> None:
     for some in in_chunks(sorted(names)):
         for user_id in identities.filter(name__in=some).values_list("user", flat=True):
             changes.announce(changes.QUEUE, user=user_id)
+
+
+@Prepared
+def _a_stale_block() -> QuerySet[StaleCountBlock, int]:
+    return StaleCountBlock.objects.values_list("block", flat=True)[:1]
 
 
 @Prepared

@@ -71,10 +71,17 @@ class PagedRows:
 
     def _count_rows(self, stored_counts: Q) -> None:
         """Count the rows from the stored counts alone, as no filter concerns single tasks."""
-        for state, task_states, count in _rows_by_states(stored_counts):
+        by_owner = not self._matching.is_everyones
+        kinds = (_rows_by_states_and_owner if by_owner else _rows_by_states)(stored_counts)
+        if by_owner:
+            self._of_owners = Q(user__in={owner for _, _, owner, _ in kinds})
+        totals: Counter[tuple[str, str]] = Counter()
+        for state, task_states, *_, count in kinds:
+            totals[state, task_states] += int(count)
+        for (state, task_states), count in totals.items():
             of_tasks = {*task_states.split(",")} - {*FINAL_STATES}
             states = {"", state, *(of_tasks if self._matching.active else ())}
-            self.by_state.update(dict.fromkeys(states, int(count)))
+            self.by_state.update(dict.fromkeys(states, count))
             if self._state in states:
                 self._own_states.add(state)
 
@@ -127,15 +134,21 @@ class PagedRows:
             entries = entries.filter(self._of_owners)
         if self._state and self._own_states:
             entries = entries.filter(state__in=self._own_states)
-        if self._stored_counts is not None and self.by_state[""] <= FEW_ROWS:
+        if self._stored_counts and not self._of_owners and self.by_state[""] <= FEW_ROWS:
             entries = entries.filter(user__in=_owners(self._stored_counts))
         return entries
 
 
 @PreparedWhere
-def _rows_by_states(stored_counts: Q) -> QuerySet[Any, tuple[str, str, int]]:
+def _rows_by_states(stored_counts: Q) -> QuerySet[Any, Any]:
     counts = EntryCount.objects.filter(stored_counts, is_task=False)
     return counts.values_list("state", "task_states").annotate(Sum("entries"))
+
+
+@PreparedWhere
+def _rows_by_states_and_owner(stored_counts: Q) -> QuerySet[Any, Any]:
+    counts = EntryCount.objects.filter(stored_counts, is_task=False)
+    return counts.values_list("state", "task_states", "user").annotate(Sum("entries"))
 
 
 @PreparedWhere

@@ -12,6 +12,7 @@ from typing import Any, cast
 from django.core.paginator import Page, Paginator
 
 from jobs.active.access.viewer import Viewer
+from jobs.active.entries import entry_counts
 from jobs.active.lists import grouping
 from jobs.active.lists.matching import Matching
 from jobs.active.lists.paging import PagedRows
@@ -29,7 +30,23 @@ class Contents:
     most_tasks: int = 0  # The number of tasks in the largest group.
 
 
-def read(matching: Matching, viewer: Viewer, parameters: PageParameters) -> Contents:
+def read(
+    matching: Matching, viewer: Viewer, parameters: PageParameters, *, is_refresh: bool
+) -> Contents:
+    """Return the page's contents, which for a list of everyone's jobs are read once a revision."""
+    is_common = matching.filters.scope == "all" and viewer.sees_everyone
+    # A refresh is repeated when the revision grows. A whole page must not lack what is uncounted.
+    if not (is_common and (is_refresh or (matching.active and entry_counts.are_current()))):
+        return _read(matching, viewer, parameters)
+    address = (matching.active, matching.filters, parameters.by, parameters.page)
+    # A poll that fails halfway has changed entries, but not the revision.
+    polls = tuple(
+        (each.cluster, each.revision, each.attempted_at) for each in viewer.statuses.values()
+    )
+    return _shared_page(address, polls).get(lambda: _read(matching, viewer, parameters))
+
+
+def _read(matching: Matching, viewer: Viewer, parameters: PageParameters) -> Contents:
     rows = PagedRows(matching)
     if parameters.by:
         groups = grouping.count_by(parameters.by, matching.filters, viewer, active=matching.active)
@@ -38,18 +55,6 @@ def read(matching: Matching, viewer: Viewer, parameters: PageParameters) -> Cont
     entries = Paginator(cast(Sequence[Any], rows), PAGE_SIZE).get_page(parameters.page)
     entries.object_list = [matching.as_listed(each) for each in entries]
     return Contents(rows, entries)
-
-
-def read_shared(matching: Matching, viewer: Viewer, parameters: PageParameters) -> Contents:
-    """Do as `read` does, but only once for each revision if the list is the same for many users."""
-    if matching.filters.scope != "all" or not viewer.sees_everyone:
-        return read(matching, viewer, parameters)
-    address = (matching.active, matching.filters, parameters.by, parameters.page)
-    # Entries also change outside polls, and the revision then grows only with the next poll.
-    polls = tuple(
-        (each.cluster, each.revision, each.attempted_at) for each in viewer.statuses.values()
-    )
-    return _shared_page(address, polls).get(lambda: read(matching, viewer, parameters))
 
 
 class _SharedPage:

@@ -52,8 +52,7 @@ def _context(
 ) -> dict[str, Any]:
     filters, parameters = _filters(request), parse_query(request, PageParameters)
     matching = Matching(filters, viewer, active=active)
-    read = list_contents.read_shared if is_refresh else list_contents.read
-    contents = read(matching, viewer, parameters)
+    contents = list_contents.read(matching, viewer, parameters, is_refresh=is_refresh)
     counts = contents.rows.by_state
     visibilities = [(each.cluster, viewer.visibility_on(each.cluster)) for each in healths]
     queues = {queue["name"] for _, visibility in visibilities for queue in visibility.queues}

@@ -43,10 +43,15 @@ def changing_queue(slurm, ids):
         changer.join()
 
 
-def time_in_turn(rig, paths, rounds):
-    """Ask for the paths in turn, so that each meets the polls alike. Return each one's times."""
+def time_in_turn(rig, paths, rounds, *, as_first=False):
+    """Ask for the paths in turn, so that each meets the polls alike. Return each one's times.
+
+    With `as_first`, each request is the first after a change, so no earlier one has read its rows.
+    """
     browser, times = Browser(rig), {path: [] for path in paths}
     for path in [*paths] * rounds:
+        if as_first:
+            rig.query("UPDATE clusters_clusterstatus SET revision = revision + 1")
         headers = {"Authorization": rig.bearer} if path.startswith("/api/") else {}
         response = browser.get(path, **headers)
         assert response.status == 200, path
@@ -70,11 +75,13 @@ def measure_pages(figures, rig, s):
     for name, (path, target) in targets.items():
         figures.add(name, statistics.median(times[path]), "ms", target)
         figures.add("  95th percentile", statistics.quantiles(times[path], n=20)[-1], "ms")
+    times = time_in_turn(rig, [everyone], rounds=50, as_first=True)
+    figures.add("All jobs, as the first after a change", statistics.median(times[everyone]), "ms")
     searches = [f"q={words}" for words in ("run-77", "ben+run-4", "nothing", "run", "123")]
     sorts = [f"sort={sign}{name}" for name in columns.COLUMNS for sign in ("", "-")]
     pages = [f"{sort}&page={JOBS // 50}" for sort in ("sort=-id", "sort=name", "sort=time")]
     paths = {query: f"{everyone}&{query}" for query in (*searches, *sorts, *pages)}
-    times = time_in_turn(rig, paths.values(), rounds=5)
+    times = time_in_turn(rig, paths.values(), rounds=5, as_first=True)
     for name, queries in (("search", searches), ("sort", sorts), ("last page", pages)):
         seconds, query = max((statistics.median(times[paths[each]]), each) for each in queries)
         figures.add(f"The slowest {name} ({query})", seconds, "ms", s / 6)

@@ -17,7 +17,7 @@ from jobs.active.lists.filters import Filters
 from jobs.active.lists.matching import Matching
 from jobs.active.lists.paging import PagedRows
 from jobs.active.models import QueueEntry
-from jobs.active.views import table_rows
+from jobs.active.views import list_contents, table_rows
 from jobs.composer.models import Job
 from portal.workers import tasks
 from scheduler.model.errors import Unreachable
@@ -121,10 +121,23 @@ def test_viewers_of_one_list_share_its_contents_until_it_changes(jobdeck, oakley
             for number in range(1, 80)
         ]
         jobdeck.poll()
+        shared = {address: refresh(address)[0] for address in addresses}
         for address in addresses:
-            shared, _ = refresh(address)
-            assert refresh(address) == (shared, False), address
-            assert shared == jobdeck.htmx.get(address).text, address
+            assert refresh(address) == (shared[address], False), address
+        for address in addresses:
+            list_contents._shared_page.cache_clear()
+            assert refresh(address)[0] == shared[address], address
+
+
+def test_whole_page_has_a_change_that_no_poll_has_counted(jobdeck, oakley):
+    oakley.queue = [job(1, name="before")]
+    jobdeck.poll()
+    assert "before" in jobdeck.read("/active/?scope=all")
+
+    QueueEntry.objects.update(name="after")
+    entry_counts.mark_stale(QueueEntry.objects.all())
+
+    assert "after" in jobdeck.read("/active/?scope=all")
 
 
 def test_api_counts_what_it_lists_even_before_a_poll_has_counted(jobdeck, oakley):
@@ -151,9 +164,9 @@ def test_api_counts_what_it_lists_even_before_a_poll_has_counted(jobdeck, oakley
 @pytest.mark.parametrize(
     ("address", "most"),
     [
-        ("/active/", 13),
-        ("/active/?scope=all&q=job&sort=name", 12),
-        ("/history/", 13),
+        ("/active/", 12),
+        ("/active/?scope=all&q=job&sort=name", 13),
+        ("/history/", 12),
         ("/jobs/", 11),
         ("/api/v1/queue", 7),
         ("/api/v1/jobs", 6),
@@ -169,6 +182,7 @@ def test_queries_of_a_list_do_not_grow_with_it(jobdeck, oakley, later, address, 
         client.get(address)
         jobdeck.work()
         table_rows._render_row.cache_clear()
+        list_contents._shared_page.cache_clear()
         with CaptureQueriesContext(connection) as queries:
             assert client.get(address).status_code == 200
         counts.append(len(queries))

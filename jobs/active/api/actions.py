@@ -37,7 +37,7 @@ router = Router(tags=["queue"])
 SIGNAL_HELP = f"With the action signal: one of {', '.join(SIGNALS)}"
 
 
-class StrictFilters(Filters):
+class StrictFilters(Filters, frozen=True):
     """Filters that refuse unknown fields, because a misspelt one would choose every job."""
 
     model_config = ConfigDict(extra="forbid")

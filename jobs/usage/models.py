@@ -80,7 +80,11 @@ class JobSeries(PackedSeries):
     class Meta:
         db_table = "usage_curve"
         constraints = [models.UniqueConstraint(fields=["entry", "kind"], name="one_curve_a_kind")]
-        indexes = [models.Index(fields=["end"], name="curve_age")]
+        indexes = [
+            models.Index(fields=["end"], name="curve_age"),
+            # The report takes `cores` from here, and so reads none of the samples.
+            models.Index(fields=["kind", "entry", "cores"], name="curve_cores"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.entry_id} {self.kind}"

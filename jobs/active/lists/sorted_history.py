@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import Exists, F, OrderBy, OuterRef, QuerySet
+from django.db.models import Exists, F, OrderBy, OuterRef, Q, QuerySet
 
 from jobs.active.entries import entry_counts
 from jobs.active.lists.columns import COLUMNS
 from jobs.active.lists.matching import Matching
 from jobs.active.models import EntryCount, QueueEntry, history_order
-from jobs.active.models.indexing import INDEXED_CHARACTERS, UNKNOWN, Unindexed
+from jobs.active.models.indexing import INDEXED_CHARACTERS, UNKNOWN, unindexed
 
 
 def keys(
@@ -25,8 +25,13 @@ def keys(
     if matching.active or counts is None or not (sort_keys := history_order.ORDERS.get(column)):
         return None
     entries = QueueEntry.with_batches.filter(history_order.INDEXED).annotate(value=sort_keys[0])
+    # `rows` has these conditions too, but here they are tested in the index.
     if filters.fold:
-        entries = entries.alias(array=Unindexed("batch")).filter(array=None)
+        entries = entries.filter(unindexed(Q(batch=None)))
+    if filters.state:
+        entries = entries.filter(unindexed(Q(state=filters.state)))
+    if filters.cluster:
+        entries = entries.filter(unindexed(Q(cluster=filters.cluster)))
     if filters.is_narrowed or not matching.is_everyones:
         entries = _like_counted(entries, EntryCount.objects.filter(counts), column)
     descending = sort.startswith("-") != from_end
@@ -49,7 +54,7 @@ def _like_counted(
     value = history_order.ORDERS[column][0] if is_counted else F("user")
     pairs = counts.annotate(value=value).values_list("user", "value").distinct()
     owners, values = {user for user, _ in pairs}, {value for _, value in pairs}
-    entries = entries.alias(owner=Unindexed("user")).filter(owner__in=owners)
+    entries = entries.filter(unindexed(Q(user__in=owners)))
     # If an expression may have only one value, SQLite does not see that its index gives the order.
     return entries.filter(value__in={*values, ""}) if is_counted else entries
 

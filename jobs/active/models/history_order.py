@@ -28,12 +28,17 @@ INDEXED = Q(is_active=False, task_number__gte=0)
 
 
 def indexes() -> list[Index]:
-    """Return the indexes. Their last fields let a query skip others' jobs, and tasks, unread."""
     return [
         Index(
-            *dict.fromkeys([*keys, F("key"), F("user"), F("batch")]),
+            *dict.fromkeys([*keys, F("key"), *map(F, _tested_fields(keys[0]))]),
             condition=INDEXED,
             name=f"history_by_{column.replace('-', '_')}",
         )
         for column, keys in ORDERS.items()
     ]
+
+
+def _tested_fields(key: F | Expression) -> list[str]:
+    """Return the fields by which a query passes over entries without reading them."""
+    # A value may be unknown for all jobs of a state or a cluster, which then follow all others.
+    return ["user", "batch", *(["state", "cluster"] if isinstance(key, OrUnknown) else [])]

@@ -57,18 +57,17 @@ class IndexOfPart(Index):
         return index.create_sql(model, schema_editor, using, **options)
 
 
-class Unindexed(Func):
-    """A value that SQLite must not look up in an index.
-
-    Having no statistics, it would prefer any index for an equal value to one that gives the order.
-    """
-
+class _Unindexed(Func):
     template = "%(expressions)s"
+    output_field = BooleanField()
 
     def as_sqlite(self, compiler: Any, connection: Any, **_: Any) -> Any:
         return self.as_sql(compiler, connection, template="+(%(expressions)s)")
 
 
 def unindexed(condition: Q) -> Q:
-    """Return the same condition, for which SQLite uses no index."""
-    return Q(Unindexed(condition, output_field=BooleanField()))
+    """Return the same condition, but one for which SQLite chooses no index.
+
+    Having no statistics, it would take any index that has an equal value over a better one.
+    """
+    return Q(_Unindexed(condition))

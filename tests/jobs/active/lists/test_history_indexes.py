@@ -68,7 +68,7 @@ def varied(jobdeck, oakley, ruby, monkeypatch):
         {"scope": "all"},
         {"scope": "mine"},
         {"scope": "group", "state": "failed"},
-        {"queue": "debug"},
+        {"queue": "debug", "cluster": "ruby", "scope": "all"},
     ],
 )
 def test_pages_of_every_sort_are_those_of_a_plain_query(jobdeck, varied, narrowed):

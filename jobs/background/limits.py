@@ -14,8 +14,9 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
@@ -114,7 +115,7 @@ class FairQueue:
             _current.queue, _current.turn = self, turn
             try:
                 if future.set_running_or_notify_cancel():
-                    with connection.execute_wrapper(self._note_query):
+                    with connection.execute_wrapper(_run_query):
                         result = work()
                     future.set_result(result)
             except BaseException as problem:
@@ -181,7 +182,7 @@ class FairQueue:
             self._running += 1
             self._quick.add(turn)
         if self._waiting and self._quick and not self._timer:
-            seconds = min(turn.slow_at for turn in self._quick) - now
+            seconds = min(self.slow_seconds, *(turn.slow_at - now for turn in self._quick))
             self._timer = threading.Timer(seconds, self._look_again)
             self._timer.daemon = True
             self._timer.start()
@@ -190,11 +191,6 @@ class FairQueue:
         with self._lock:
             self._timer = None
             self._begin_turns()
-
-    def _note_query(self, execute: Callable[..., Any], *query: Any) -> Any:
-        turn = _current.turn
-        turn.slow_at = min(time.monotonic() + self.slow_seconds, turn.began_at + MAX_QUICK_SECONDS)
-        return execute(*query)
 
     def _note_slow(self, turn: _Turn) -> None:
         with self._lock:
@@ -219,9 +215,28 @@ class FairQueue:
 
 
 def note_waiting() -> None:
-    """Count this thread's work as slow from now on, because it is about to wait for a cluster."""
+    """Count this thread's work as slow from now on, as it is about to wait for another machine."""
     if queue := _current.queue:
         queue._note_slow(_current.turn)
+
+
+@contextmanager
+def waiting_for_database() -> Iterator[None]:
+    """Keep this thread's work from becoming slow, since more work would only add to the wait."""
+    if _current.queue is None:
+        yield
+        return
+    queue, turn = _current.queue, _current.turn
+    turn.slow_at = latest = turn.began_at + MAX_QUICK_SECONDS
+    try:
+        yield
+    finally:
+        turn.slow_at = min(time.monotonic() + queue.slow_seconds, latest)
+
+
+def _run_query(execute: Callable[..., Any], *query: Any) -> Any:
+    with waiting_for_database():
+        return execute(*query)
 
 
 def pass_turn() -> None:

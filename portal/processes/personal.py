@@ -96,6 +96,9 @@ def prepare_sign_in(address: str) -> str:
 
 
 def start_background_work() -> None:
+    # A request releases the interpreter lock at each query and each write. With the usual interval
+    # of 5 ms, it would wait that long every time for a poll that is parsing a long queue.
+    sys.setswitchinterval(0.0002)
     link.personal_user()
     leases.release_all()
     polling.make_all_due()

@@ -15,6 +15,7 @@ from wsgiref.util import FileWrapper
 from a2wsgi.wsgi import Body, build_environ
 from django.core.handlers.wsgi import WSGIHandler
 
+from jobs.background import limits
 from jobs.background.limits import FairQueue
 from jobs.pages.websockets import Message, Receive, Scope, Send, current_client
 
@@ -161,6 +162,8 @@ class _Response:
                 return False
             if is_first:
                 self._loop.call_soon_threadsafe(self._has_news.set)
+            if len(self._unsent) >= MAX_UNSENT_BYTES:
+                limits.note_waiting()
             self._has_room.wait_for(
                 lambda: self._is_abandoned or len(self._unsent) < MAX_UNSENT_BYTES
             )

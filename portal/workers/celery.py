@@ -1,7 +1,6 @@
 """Configures Celery, and starts its workers and beat as threads of the present process."""
 
 import os
-import sys
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -83,9 +82,6 @@ app = make_app()
 
 
 def start_workers() -> list[threading.Thread]:
-    # A request or a submit releases the interpreter lock at each query and each write. With the
-    # usual interval of 5 ms, it would wait that long every time for a poll that is parsing.
-    sys.setswitchinterval(0.0002)
     signals.task_prerun.connect(_drop_stale_connections)
     signals.task_postrun.connect(_drop_stale_connections)
     started = []

@@ -15,6 +15,8 @@ from django.db.backends import utils
 from django.db.backends.postgresql import base
 from psycopg_pool import ConnectionPool, PoolTimeout
 
+from jobs.background import limits
+
 # Testing a connection costs as much as a query, so one that has just been in use is not tested.
 TEST_AFTER_IDLE_SECONDS = 1
 # While the database is up and the pool is merely busy, a thread waits this many of its timeouts.
@@ -95,6 +97,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         super()._configure_connection(connection)  # type: ignore[misc]
         return True
 
+    @limits.waiting_for_database()
     def _wait_for_connection(self, parameters: dict[str, Any]) -> Any:
         for _ in range(TIMEOUTS_WHILE_BUSY - 1):
             failures = self._failed_attempts()

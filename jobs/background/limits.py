@@ -29,7 +29,7 @@ T = TypeVar("T")
 
 QUICK_PER_USER = 4  # This limits one user's work that is not slow.
 MAX_QUICK_SECONDS = 15  # After this, work is slow whatever it does.
-BUSY_AFTER_SECONDS = 1.0
+BUSY_AFTER_SECONDS = 0.5
 MEMORY_SECONDS = 15.0  # The use of a thread counts less and less, at this time constant.
 NEGLIGIBLE_SECONDS = 0.001
 

@@ -48,13 +48,12 @@ class DjangoThreads:
         new_queue = partial(
             FairQueue,
             THREADS_PER_CLIENT,
-            for_all_users=8,
             slow_seconds=2,
             max_threads=MAX_THREADS,
             remembers_idle_users=True,
         )
-        self._reads = new_queue(for_busy_users=4)
-        self._changes = new_queue(for_busy_users=1)
+        self._reads = new_queue(for_all_users=8, for_busy_users=4)
+        self._changes = new_queue(for_all_users=5, for_busy_users=1)
 
     async def serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = _RequestBody(scope, receive)

@@ -28,7 +28,7 @@ FLOODERS, HUNG_USERS = 20, 50
 SUBMITS_EACH = 1000
 SENT_SINGLY = 50  # A flooder sends the others together, as many at a time as are allowed.
 HUNG_SUBMITS_EACH, HUNG_REQUESTS_EACH = 3, 6
-HUNG_USER_EVERY_SECONDS = 0.5
+JOIN_EVERY_SECONDS = 0.5  # The users of the crowd begin one after another.
 SUBMIT_SECONDS, PAGE_SECONDS = 2, 0.25
 PAGES = ("/jobs/", "/active/", "/history/", "/clusters/")
 COPY_JOB = """
@@ -111,7 +111,7 @@ class Crowd:
             for user in self.hung_users:
                 user.submit(self.new_jobs(user, HUNG_SUBMITS_EACH))
                 asking += [pool.submit(keep_asking, user) for _ in range(HUNG_REQUESTS_EACH)]
-                time.sleep(HUNG_USER_EVERY_SECONDS)
+                time.sleep(JOIN_EVERY_SECONDS)
             yield
             assert set(statuses) <= {503, 504}, statuses
         for each in asking:
@@ -180,10 +180,14 @@ def test_other_user_is_not_held_up(crowd):
             crowd.time_other_user(phases[phase], next(pages))
             time.sleep(1)
 
+    def flood(number):
+        time.sleep(number * JOIN_EVERY_SECONDS)
+        crowd.flooders[number].submit(keys[number])
+
     time_other_user("Alone", 8)
     with crowd.homes_hanging(), ThreadPoolExecutor(FLOODERS) as pool:
         began = time.monotonic()
-        floods = list(map(pool.submit, cycle([User.submit]), crowd.flooders, keys))
+        floods = [pool.submit(flood, number) for number in range(FLOODERS)]
         while not all(each.done() for each in floods):
             time_other_user("While the submits arrive", 1)
         for each in floods:

@@ -47,6 +47,7 @@ def test_page_is_served_beside_hung_requests(settings, credential):
         assert len(hanging) == THREADS_PER_CLIENT
 
 
+@pytest.mark.django_db(transaction=True)
 def test_socket_is_served_beside_hung_ones():
     has_ended = threading.Event()
 

@@ -48,8 +48,9 @@ class _Share:
     def used_seconds(self, now: float) -> float:
         return self._used_seconds * math.exp((self._charged_at - now) / MEMORY_SECONDS)
 
-    def charge(self, seconds: float, now: float) -> None:
-        self._used_seconds, self._charged_at = self.used_seconds(now) + seconds, now
+    def charge(self, seconds: float, at: float) -> None:
+        at = max(at, self._charged_at)
+        self._used_seconds, self._charged_at = self.used_seconds(at) + seconds, at
 
     def is_busy(self, now: float) -> bool:
         return self.quick > 0 or self.used_seconds(now) >= BUSY_AFTER_SECONDS
@@ -148,10 +149,10 @@ class FairQueue:
     def _charge(self, turn: _Turn) -> None:
         """Stop counting a turn that has ended or is slow, and add its time to its user's."""
         if turn in self._quick:
-            now = time.monotonic()
+            until = min(time.monotonic(), turn.slow_at)
             self._quick.remove(turn)
             turn.share.quick -= 1
-            turn.share.charge(min(now, turn.slow_at) - turn.began_at, now)
+            turn.share.charge(until - turn.began_at, until)
 
     def _forget_idle(self, share: _Share) -> None:
         now = time.monotonic()

@@ -1,6 +1,6 @@
 import threading
 
-from celery import shared_task
+from celery import Celery
 
 from jobs.background.sending import Task, enqueue, enqueue_each
 from jobs.background.task_queues import TaskQueue, is_waiting
@@ -21,7 +21,7 @@ def test_keys_wait_once_and_in_order_and_a_failure_stops_none(jobdeck, caplog):
         may_go_on.wait()
         done.append(1 / key)
 
-    @shared_task(name="test_divide")
+    @Celery(set_as_current=False, fixups=[]).task(name="test_divide", shared=False)
     def divide(*keys):
         queue.run_each(service, [(key, "ada") for key in keys])
 

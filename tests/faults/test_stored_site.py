@@ -50,10 +50,12 @@ def answers(request, jobdeck_site, postgres, monkeypatch):
         database.execute(recorded("site.sql"))
     with monkeypatch.context() as patch:
         connection.close()
+        connection.close_pool()
         patch.setitem(connection.settings_dict, "NAME", name)
         yield json.loads(recorded("answers.json"))
         connections.close_all()
         connection.close()
+        connection.close_pool()
 
 
 def test_database_of_an_earlier_site_opens_whole(jobdeck_site, answers):

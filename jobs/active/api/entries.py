@@ -50,7 +50,8 @@ def _list_window(matching: Matching, window: Window) -> dict[str, Any]:
         part = slice(window.offset, window.offset + window.limit)
         if (keys := sorted_history.keys(matching, entries, part)) is not None:
             entries = QueueEntry.with_batches.filter(key__in=keys)
-            entries, window = matching.filters.sorted(entries, False), Window(limit=window.limit)
+            entries = matching.filters.sorted(entries, active=False)
+            window = Window(limit=window.limit, offset=0)
     listed = items(entries, window, matching.as_listed, count)
     arrays = [entry for entry in listed["items"] if entry.is_batch]
     if arrays and matching.filters.is_narrowed:

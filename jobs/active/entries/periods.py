@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import chain
 
-from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Sum, Value, When
+from django.db.models import Case, Exists, Expression, F, OuterRef, Q, QuerySet, Sum, Value, When
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Coalesce, Greatest, NullIf
 
@@ -72,7 +72,7 @@ def earlier_attempts(
     return attempts.annotate(hours=_hours_between(start, F("ended_at")))
 
 
-def _hours_between(start: datetime, until: Combinable) -> Combinable:
+def _hours_between(start: datetime, until: Combinable) -> Expression:
     """Return the hours that an attempt ran after `start`, less the time that it was suspended.
 
     Schedulers do not say when a job was suspended, so that time is spread evenly over the attempt.

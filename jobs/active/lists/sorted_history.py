@@ -47,8 +47,8 @@ def keys(
 
 
 def _like_counted(
-    entries: QuerySet[QueueEntry], counts: QuerySet[EntryCount], column: str
-) -> QuerySet[QueueEntry]:
+    entries: QuerySet[Any], counts: QuerySet[EntryCount], column: str
+) -> QuerySet[Any]:
     """Narrow the entries to the counts' owners, and to their values if they have the column."""
     is_counted = column in entry_counts.COUNTED_BY or column == "cluster"
     value = history_order.ORDERS[column][0] if is_counted else F("user")

@@ -2,11 +2,12 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import chain
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 from django.db.models import Case, Count, Exists, F, FilteredRelation, OuterRef, Q, Sum, When
@@ -70,7 +71,8 @@ def usage_by(cluster_id: str, field: str, start: datetime, end: datetime) -> lis
         )
     )
     sums: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for row in chain(*last, earlier):
+    rows: Iterable[Any] = chain(*last, earlier)
+    for row in rows:
         figures = sums[row.pop("value")]
         if row.pop("is_measured", False):
             row["measured_core_hours"] = row["core_hours"]

@@ -6,6 +6,7 @@ which the page is to refresh what shows the queue.
 
 import asyncio
 import json
+import math
 import time
 
 from django.contrib.auth.models import User
@@ -19,9 +20,11 @@ from jobs.pages.websockets import WebSocket, in_thread
 # Which clusters a user sees whole is looked up again after this long.
 ACCESS_MAX_AGE_SECONDS = 15.0
 # A poll changes something for nearly everyone. With more tabs than this, a process could not answer
-# them all at once, so it leaves them to their timers, and has them ask less often.
+# them all at once, so it leaves them to their timers.
 MANY_TABS = 100
-QUEUE_SECONDS_WITH_MANY_TABS = 5
+# It then sets those timers so that its tabs together refresh no more often than this.
+REFRESHES_A_SECOND = 50
+MAX_QUEUE_SECONDS = 30
 
 
 async def tell_of_changes(socket: WebSocket) -> None:
@@ -39,8 +42,7 @@ async def _send_topics(socket: WebSocket) -> None:
         await socket.send("[]")  # This tells the page that it now hears of changes.
         notices: set[Notice] = set()
         while True:
-            seconds = QUEUE_SECONDS_WITH_MANY_TABS if changes.open_tabs() > MANY_TABS else 0
-            if seconds != queue_seconds:
+            if (seconds := _queue_seconds()) != queue_seconds:
                 queue_seconds = seconds
                 await socket.send(json.dumps({"queue_seconds": queue_seconds}))
             if queue_seconds:
@@ -51,6 +53,13 @@ async def _send_topics(socket: WebSocket) -> None:
             if topics := {each.topic for each in notices if each.audience in {own, *allowed}}:
                 await socket.send(json.dumps(sorted(topics)))
             notices = await listener.take()
+
+
+def _queue_seconds() -> int:
+    """Return the least interval for this process's tabs, or 0 if there are not many."""
+    if (tabs := changes.open_tabs()) <= MANY_TABS:
+        return 0
+    return min(math.ceil(tabs / REFRESHES_A_SECOND), MAX_QUEUE_SECONDS)
 
 
 def _cluster_audiences_of(user_id: int) -> set[str]:

@@ -132,6 +132,7 @@ def test_many_tabs_are_left_to_a_slower_timer_for_the_queue_alone(jobdeck, web_s
         return heard
 
     monkeypatch.setattr(page_changes, "MANY_TABS", 1)
+    monkeypatch.setattr(page_changes, "REFRESHES_A_SECOND", 0.45)
     first, second = Tab(web_server, jobdeck), Tab(web_server, jobdeck)
     assert json.loads(second.socket.recv(60)) == {"queue_seconds": 5}
     assert messages_after(first, "queue", "jobs") == [{"queue_seconds": 5}, ["jobs"]]

@@ -16,7 +16,7 @@ from tests.benchmarks.queue.tabs import Outcomes, Tab
 RUN_SECONDS = 60
 SITE_RUNS = 3
 PERSONAL_TABS = 200
-ARRIVALS_A_SECOND = 25
+ARRIVALS_A_SECOND = 12
 
 
 def measure_crowd(figures, rig, queue):

@@ -19,7 +19,9 @@ from tests.support.portals.personal import LOCAL_CONFIG, Portal
 from tests.support.portals.work_in_progress import WorkInProgress
 from tests.support.waiting import wait_for
 
-SECONDS = 20 * 60
+# A site renews its SSH connections after 15 minutes, and keeps the old ones that carry a relay.
+# Both quarters that are compared must come after that.
+SECONDS = 30 * 60
 SECONDS_PER_JOB = 5
 KEPT_JOBS = 6
 QUICK_JOBS = 40
@@ -163,7 +165,7 @@ def test_no_job_or_visit_leaves_a_thread_a_descriptor_or_a_process_behind(reques
 
 
 @pytest.mark.long
-def test_twenty_minutes_of_use_leave_both_modes_as_large_as_they_were(request):
+def test_thirty_minutes_of_use_leave_both_modes_as_large_as_they_were(request):
     with (
         running_deployment("personal", request) as personal,
         running_deployment("site", request, webs=2, workers=2, has_twin=True) as site,

@@ -19,7 +19,8 @@ from jobs.composer.projects import disk_use
 from jobs.composer.provenance import produced_files
 from jobs.composer.runs import exit_codes, submit_worker
 
-SUBMITS = TaskQueue(per_user=3)
+# A submit takes much CPU time, so a flood begins another only while the last waits for its cluster.
+SUBMITS = TaskQueue(per_user=3, for_busy_users=1, slow_seconds=0.3)
 DELETIONS = TaskQueue(per_user=1)
 LEFTOVERS = TaskQueue(per_user=1)
 LOG_RECORDS = TaskQueue(per_user=1)

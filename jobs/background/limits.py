@@ -108,8 +108,13 @@ class FairQueue:
         self._timer: threading.Timer | None = None
         self._tidied_at = time.monotonic()
 
-    def submit(self, owner: Hashable, work: Callable[[], T]) -> Future[T]:
-        """Have a thread do the work in the owner's turn, after the owner's earlier work."""
+    def submit(
+        self, owner: Hashable, work: Callable[[], T], *, is_one_of_many: bool = False
+    ) -> Future[T]:
+        """Have a thread do the work in the owner's turn, after the owner's earlier work.
+
+        An owner whose first work `is_one_of_many` is busy from the start.
+        """
         future: Future[T] = Future()
 
         def run(turn: _Turn) -> None:
@@ -128,6 +133,8 @@ class FairQueue:
         with self._lock:
             if owner not in self._shares:
                 self._shares[owner] = _Share(owner)
+                if is_one_of_many:
+                    self._shares[owner].charge(2 * BUSY_AFTER_SECONDS, time.monotonic())
             share = self._waiting[owner] = self._shares[owner]
             share.waiting.append(_Turn(share, lambda turn: threads.start(partial(run, turn))))
             if len(share.waiting) == 1 or not self._running:

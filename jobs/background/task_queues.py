@@ -4,6 +4,7 @@ Work waits only in this process. If the process dies, recovery sends the task ag
 """
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
 from typing import Any
@@ -28,17 +29,23 @@ class TaskQueue(FairQueue):
 
     def run_each(self, service: Callable[[int], object], rows: Iterable[Sequence[Any]]) -> None:
         """Queue the work of a task that takes many keys. Each row is a key, and then its owner."""
-        for key, *owner in rows:
-            self._add(tuple(owner), (key,), partial(service, key))
+        owners = {key: tuple(owner) for key, *owner in rows}
+        counts = Counter(owners.values())
+        for key, owner in owners.items():
+            self._add(owner, (key,), partial(service, key), counts[owner] > self.per_user)
 
     def _add(
-        self, owner: Hashable, arguments: tuple[int | str, ...], work: Callable[[], object]
+        self,
+        owner: Hashable,
+        arguments: tuple[int | str, ...],
+        work: Callable[[], object],
+        is_one_of_many: bool = False,
     ) -> None:
         call = (current_task.name, arguments)
         if current_task.request.called_directly:  # It was called as a function, and not sent.
             work()
         elif _waiting.setdefault(call, work) is work:
-            self.submit(owner, partial(_run, call))
+            self.submit(owner, partial(_run, call), is_one_of_many=is_one_of_many)
 
 
 def is_waiting(call: Call) -> bool:

@@ -29,9 +29,9 @@ class Bench:
         )
         self._timers, self._begun = [], threading.Semaphore(0)
 
-    def send(self, queue, owner, *numbers):
+    def send(self, queue, owner, *numbers, **options):
         for number in numbers:
-            queue.submit(owner, lambda name=f"{owner}{number}": self._work(name))
+            queue.submit(owner, lambda name=f"{owner}{number}": self._work(name), **options)
 
     def wait(self, seconds):
         self.now += seconds
@@ -108,6 +108,15 @@ def test_busy_users_share_a_few_threads_and_a_newcomer_does_not_wait(bench):
 
     bench.send(queue, "ada", 1)
     assert "ada1" in bench.running
+
+
+def test_users_who_arrive_with_a_backlog_are_busy_at_once(bench):
+    queue = FairQueue(per_user=1)
+    for name in ("ben", "cy"):
+        bench.send(queue, name, 1, 2, is_one_of_many=True)
+    bench.send(queue, "ada", 1)
+
+    assert list(bench.running) == ["ben1", "ada1"]
 
 
 def test_busy_user_alone_has_their_whole_share(bench):

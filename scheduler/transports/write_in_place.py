@@ -66,5 +66,5 @@ def failure(reply: Reply, path: str) -> Refused:
     shown = path.encode(errors="surrogateescape").decode(errors="replace")
     return Refused(
         f"{shown} may be only partly written: {reply.error_text.strip().rpartition(': ')[2]}. "
-        f"Its whole new content is in {reply.text}. Save again, and then delete that file."
+        f"Its whole new content is in {reply.text.lstrip()}. Save again, and then delete that file."
     )

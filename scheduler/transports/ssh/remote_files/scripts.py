@@ -114,6 +114,8 @@ def write(path: str, draft: str, mode: int, umask: int, end_marker: str) -> str:
         [[ $(tail -c {len(end_marker)} -- "$draft") == {end_marker} ]] ||
             fail 'The upload was cut short'
         truncate -s -{len(end_marker)} -- "$draft" || exit
+        # This fails if the portal has given up, and a newer save may have been made since.
+        echo || exit
         if [[ $spare ]] || {{ is_old && ! make_identical 2>/dev/null; }}; then
             chmod 600 -- "$draft" || exit
             {write_in_place.script(path)}

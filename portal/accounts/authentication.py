@@ -16,6 +16,8 @@ from portal.accounts.sign_in import admission, confirmations, header
 from portal.settings.site import SignIn
 from portal.web import proxy
 
+USER_ID = "jobdeck.user_id"  # Under this key of its environ, the server learns whose a request was.
+
 
 class Credential(Flag):
     """The ways in which a request may prove its user: a session for pages, a token for the API."""
@@ -38,8 +40,12 @@ def identify(request: HttpRequest, by: Credential) -> User | None:
         _prepare(request, request.COOKIES.get(settings.SESSION_COOKIE_NAME))
     scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
     if Credential.TOKEN in by and scheme.lower() == "bearer":
-        return tokens.owner_of(request, secret)
-    return _user_of_session(request) if Credential.SESSION in by else None
+        user = tokens.owner_of(request, secret)
+    else:
+        user = _user_of_session(request) if Credential.SESSION in by else None
+    if user:
+        request.META[USER_ID] = user.pk
+    return user
 
 
 def identify_for_app(request: HttpRequest, session_key: str) -> User | None:

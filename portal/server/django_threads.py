@@ -7,20 +7,24 @@ neither notice a client that has gone nor a body that was cut off, so only its p
 import asyncio
 import sys
 import threading
+from collections.abc import Hashable
 from functools import partial
 from typing import Any, cast
 from urllib.parse import unquote_to_bytes, urlsplit
 from wsgiref.util import FileWrapper
 
 from a2wsgi.wsgi import Body, build_environ
+from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 
 from jobs.background import limits
 from jobs.background.limits import FairQueue
 from jobs.pages.websockets import Message, Receive, Scope, Send, current_client
+from portal.accounts.authentication import USER_ID
 
 THREADS_PER_CLIENT = 48  # `thread_limits` decides how many of these can wait for files.
 MAX_THREADS = 1024
+REMEMBERED_CLIENTS = 50_000
 # A request body of up to this size is read before a thread is taken.
 SMALL_BODY_BYTES = 64 * 1024
 # A thread waits while this much of its response has not been sent.
@@ -54,6 +58,7 @@ class DjangoThreads:
         )
         self._reads = new_queue(for_all_users=8, for_busy_users=4)
         self._changes = new_queue(for_all_users=5, for_busy_users=1)
+        self._users: dict[Hashable, int] = {}  # by client, with the one that was seen latest last
 
     async def serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = _RequestBody(scope, receive)
@@ -64,12 +69,23 @@ class DjangoThreads:
         response = _Response(scope["method"])
         queue = self._reads if scope["method"] in ("GET", "HEAD") else self._changes
         produce = partial(response.produce, self._django, environ)
-        work = asyncio.wrap_future(queue.submit(current_client.get(), produce))
+        client = current_client.get()
+        owner = ("user", self._users[client]) if client in self._users else client
+        work = asyncio.wrap_future(queue.submit(owner, produce))
+        work.add_done_callback(lambda _: self._remember(client, environ.get(USER_ID)))
         try:
             await response.send(work, request, send)
         finally:
             response.abandon()
         await work
+
+    def _remember(self, client: Hashable, user_id: int | None) -> None:
+        """Note whose the client is, so that more tokens or sessions give a user no more turns."""
+        self._users.pop(client, None)
+        if user_id and settings.SITE:
+            self._users[client] = user_id
+        if len(self._users) > REMEMBERED_CLIENTS:
+            del self._users[next(iter(self._users))]
 
 
 class _RequestBody:

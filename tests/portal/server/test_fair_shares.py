@@ -11,6 +11,8 @@ from jobs.background import limits
 from jobs.clusters.connecting import thread_limits
 from jobs.clusters.connecting.thread_limits import TooManyRequests
 from jobs.pages.websockets import current_client, in_thread
+from portal.accounts.authentication import USER_ID
+from portal.server import django_threads
 from portal.server.django_threads import THREADS_PER_CLIENT
 from tests.support.portals.web_server import ThreadedServer
 from tests.support.waiting import wait_for
@@ -45,6 +47,43 @@ def test_page_is_served_beside_hung_requests(settings, credential):
 
         assert send("ben", "/").recv(100).startswith(b"HTTP/1.1 200")
         assert len(hanging) == THREADS_PER_CLIENT
+
+
+def test_more_tokens_give_a_sites_user_no_more_threads(monkeypatch):
+    monkeypatch.setattr(django_threads, "settings", SimpleNamespace(SITE=True))
+    monkeypatch.setattr(django_threads, "THREADS_PER_CLIENT", 1)
+    has_ended, hanging = threading.Event(), []
+
+    def application(environ, start_response):
+        environ[USER_ID] = environ["HTTP_AUTHORIZATION"].partition("-")[0]
+        if environ["PATH_INFO"] == "/hang":
+            hanging.append(environ[USER_ID])
+            limits.note_waiting()
+            has_ended.wait()
+        start_response("200 OK", [])
+        yield b""
+
+    with ThreadedServer(application) as server, ExitStack() as stack:
+        stack.callback(has_ended.set)
+
+        def send(token, path):
+            connection = stack.enter_context(server.connection())
+            connection.sendall(f"GET {path} HTTP/1.1\nHost: a\nAuthorization: {token}\n\n".encode())
+            return connection
+
+        tokens = ("ada-1", "ada-2", "ada-3", "ben-1")
+        for token in tokens:
+            assert send(token, "/").recv(100).startswith(b"HTTP/1.1 200")
+        for token in tokens:
+            send(token, "/hang")
+        wait_for(lambda: {*hanging} == {"ada", "ben"})
+        assert send("cy-1", "/").recv(100).startswith(b"HTTP/1.1 200")
+
+        assert sorted(hanging) == ["ada", "ben"]
+
+
+def test_server_learns_whose_a_request_was(jobdeck):
+    assert jobdeck.browser.get("/jobs/").wsgi_request.environ[USER_ID] == jobdeck.user.pk
 
 
 @pytest.mark.django_db(transaction=True)

@@ -1,11 +1,16 @@
 """Queries about one job are made by a worker, only for its owner, and not too often."""
 
+import threading
+
 from jobs.active.models import ClusterQuery
 from jobs.active.queries import query_worker
+from jobs.background.sending import Task
+from jobs.background.task_queues import is_waiting
 from portal.workers import tasks
 from scheduler.model.errors import Unreachable
 from scheduler.model.reports import Details, ResourceUse
 from tests.jobs.active.scripted import job
+from tests.support.waiting import wait_for
 
 ADDRESS = "/active/oakley/1/details/"
 
@@ -58,22 +63,27 @@ def test_failure_is_said_beside_the_earlier_answer(jobdeck, oakley, later):
     assert "No answer. What follows is its earlier answer. All 1 attribute" in answered(jobdeck)
 
 
-def test_only_a_few_of_one_users_queries_are_put_at_once(jobdeck, oakley):
+def test_only_a_few_of_one_users_queries_are_put_at_once(jobdeck, oakley, monkeypatch):
     oakley.queue = [job(number) for number in range(1, 10)]
     jobdeck.poll()
     for number in range(1, 10):
         jobdeck.read(f"/active/oakley/{number}/details/")
-    messages, begun = jobdeck.take_messages(), []
+    keys = sorted(ClusterQuery.objects.values_list("pk", flat=True))
+    may_end, begun = threading.Event(), []
 
-    def deliver_the_rest():
-        while messages:
-            messages.pop()()
-        begun.append(len(oakley.heard("details")))
+    def answer(key, topics):
+        begun.append(key)
+        may_end.wait(60)
 
-    oakley.before["details"] = deliver_the_rest
-    messages.pop()()
+    monkeypatch.setattr(query_worker, "answer", answer)
+    for key in keys:
+        tasks.answer_query.apply((key,))
+    wait_for(lambda: len(begun) >= 4)
+    waiting = [key for key in keys if is_waiting((Task.ANSWER_QUERY, (key,)))]
+    may_end.set()
 
-    assert (begun[0], len(oakley.heard("details"))) == (4, 9)
+    assert waiting == keys[4:]
+    wait_for(lambda: len(begun) == 9)
 
 
 def test_lost_query_is_recovered_and_an_old_one_is_put_only_if_asked_again(jobdeck, oakley, later):

@@ -161,8 +161,8 @@ class Site(ExitStack):
 
     def system_processes(self):
         """All of Jobdeck's, with those that `jobdeck web` forks."""
-        started = [psutil.Process(process.pid) for process in self.processes]
-        return [each for parent in started for each in (parent, *parent.children())]
+        forks = [each for web in self.webs for each in psutil.Process(web.pid).children()]
+        return [*(psutil.Process(process.pid) for process in self.processes), *forks]
 
     def database_connections(self):
         """How many each of those processes has."""

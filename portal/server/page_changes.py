@@ -7,6 +7,7 @@ which the page is to refresh what shows the queue.
 import asyncio
 import json
 import math
+import random
 import time
 
 from django.contrib.auth.models import User
@@ -25,6 +26,7 @@ MANY_TABS = 100
 # It then sets those timers so that its tabs together refresh no more often than this.
 REFRESHES_A_SECOND = 50
 MAX_QUEUE_SECONDS = 30
+SPREAD = 0.2
 
 
 async def tell_of_changes(socket: WebSocket) -> None:
@@ -37,12 +39,14 @@ async def tell_of_changes(socket: WebSocket) -> None:
 async def _send_topics(socket: WebSocket) -> None:
     own = changes.user_audience(socket.user.pk)
     allowed: set[str] = set()
-    look_up_at, queue_seconds = 0.0, 0
+    look_up_at, queue_seconds = 0.0, 0.0
+    # Tabs with the same interval would go on asking together, once a delay had bunched them.
+    spread = random.uniform(1 - SPREAD, 1 + SPREAD)
     with changes.listening(own, changes.ANY_CLUSTER) as listener:
         await socket.send("[]")  # This tells the page that it now hears of changes.
         notices: set[Notice] = set()
         while True:
-            if (seconds := _queue_seconds()) != queue_seconds:
+            if (seconds := _queue_seconds() * spread) != queue_seconds:
                 queue_seconds = seconds
                 await socket.send(json.dumps({"queue_seconds": queue_seconds}))
             if queue_seconds:

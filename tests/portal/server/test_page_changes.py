@@ -134,8 +134,11 @@ def test_many_tabs_are_left_to_a_slower_timer_for_the_queue_alone(jobdeck, web_s
     monkeypatch.setattr(page_changes, "MANY_TABS", 1)
     monkeypatch.setattr(page_changes, "REFRESHES_A_SECOND", 0.45)
     first, second = Tab(web_server, jobdeck), Tab(web_server, jobdeck)
-    assert json.loads(second.socket.recv(60)) == {"queue_seconds": 5}
-    assert messages_after(first, "queue", "jobs") == [{"queue_seconds": 5}, ["jobs"]]
+    pace_of_second = json.loads(second.socket.recv(60))
+    pace_of_first, *others = messages_after(first, "queue", "jobs")
+    assert others == [["jobs"]]
+    assert pace_of_first != pace_of_second
+    assert all(4 <= each["queue_seconds"] <= 6 for each in (pace_of_first, pace_of_second))
 
     second.socket.close()
     wait_for(lambda: changes.open_tabs() == 1)

@@ -5,6 +5,7 @@ import base64
 import json
 import random
 import statistics
+from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
 from pathlib import Path
 
@@ -24,8 +25,8 @@ def measure_crowd(figures, rig, queue):
         crowd, runs = _site_users(rig), SITE_RUNS
     else:
         crowd, runs = [rig.credentials] * PERSONAL_TABS, 1
-    with queue.changing(rig):
-        asyncio.run(_measure(figures, rig, crowd, runs))
+    with queue.changing(rig), ThreadPoolExecutor() as other:  # Playwright has this thread's loop.
+        other.submit(asyncio.run, _measure(figures, rig, crowd, runs)).result()
 
 
 def _site_users(rig):

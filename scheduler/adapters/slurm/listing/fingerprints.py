@@ -2,7 +2,8 @@
 
 import re
 from array import array
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from sys import intern
 
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
@@ -26,7 +27,7 @@ _FIELD = f"[^{PLAIN_SEPARATOR}]*{PLAIN_SEPARATOR}"
 _START = re.compile(
     rf"""
     (?: [^\n{PLAIN_SEPARATOR}]*+ \n )*  # whatever a site's wrapper printed above the row
-    (?P<id> (?P<submission> [0-9]+ ) {_FIELD} )
+    (?P<id> (?P<submission> [0-9]{{1,18}} ) {_FIELD} )
     (?P<gid> [0-9]* ) {PLAIN_SEPARATOR}
     (?: (?P<waiting> PENDING{PLAIN_SEPARATOR} {_FIELD} {_FIELD} {_FIELD} )
       | (?P<running> RUNNING{PLAIN_SEPARATOR} {_FIELD} )
@@ -36,11 +37,27 @@ _START = re.compile(
 )
 
 
+@dataclass(frozen=True)
+class _Ids(Sequence[str]):
+    """Job ids that are held as numbers, in an eighth of the memory that strings take."""
+
+    numbers: Sequence[int]
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, position: int) -> str:  # type: ignore[override]
+        return str(self.numbers[position])
+
+    def __iter__(self) -> Iterator[str]:
+        return map(str, self.numbers)
+
+
 def lazy_listing(reply: Reply, table: Table, run: Run) -> LazyListing:
     """Return the jobs in a table of `COLUMNS`."""
     output, separator = reply.stdout, table.separator.encode()
-    starts, ends, hashes = array("q"), array("q"), array("q")
-    submission_ids, gids = [], []
+    starts, ends, hashes, job_numbers = (array("q") for _ in range(4))
+    gids = []
     for start, end in table.spans(reply):
         starts.append(start)
         ends.append(end)
@@ -50,9 +67,9 @@ def lazy_listing(reply: Reply, table: Table, run: Run) -> LazyListing:
             rest = output[match.end() : end].replace(separator, b"\0")
             hashes.append(hash((job_id, match.lastgroup, rest)))
         else:
-            submission_id = gid = b""
+            submission_id, gid = b"0", b""
             hashes.append(hash(output[start:end]))
-        submission_ids.append(submission_id.decode())
+        job_numbers.append(int(submission_id))
         gids.append(intern(gid.decode()))
     groups = _group_names(run, set(gids) - {""})
     fingerprints = array("q", map(hash, zip(hashes, map(groups.get, gids), strict=True)))
@@ -66,7 +83,7 @@ def lazy_listing(reply: Reply, table: Table, run: Run) -> LazyListing:
         except ValueError:
             raise UnreadableEntry("|".join(row)) from None
 
-    return LazyListing(submission_ids, fingerprints, parse)
+    return LazyListing(_Ids(job_numbers), fingerprints, parse)
 
 
 def _group_names(run: Run, gids: Collection[str]) -> dict[str, str]:

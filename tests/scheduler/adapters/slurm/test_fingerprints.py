@@ -48,7 +48,10 @@ def test_job_that_starts_gets_another_fingerprint_though_its_times_are_skipped()
 def test_banner_changes_no_fingerprint():
     plain = listing(table(RUNNING))
     below_banner = listing(lambda command: f"12 nodes are down\n{table(RUNNING)(command)}")
-    assert (below_banner.submission_ids, below_banner.fingerprints) == (["7"], plain.fingerprints)
+    assert ([*below_banner.submission_ids], below_banner.fingerprints) == (
+        ["7"],
+        plain.fingerprints,
+    )
 
 
 @pytest.mark.parametrize(
@@ -62,7 +65,7 @@ def test_typed_text_may_hold_the_fixed_separator(column, field):
 def test_tasks_have_the_id_of_their_submission_and_odd_rows_are_noted_when_read():
     ids = ("7_1", "7_[2-9%2]", "8+1", "odd", "9x")
     found = listing(table(*(RUNNING | {"JobArrayID": each} for each in ids)))
-    assert found.submission_ids[:3] == ["7", "7", "8"]
+    assert [*found.submission_ids][:3] == ["7", "7", "8"]
     assert [job.id for job in found.records()] == list(ids[:3])
     assert [each.partition("|")[0] for each in found.unreadable] == ["odd", "9x"]
 

@@ -1,7 +1,8 @@
 # ruff: noqa: F821
 """Run in a site's `manage shell`, with GROUPS and FILE set: a signed-in user for each name.
 
-The users have no Unix accounts, so their checks are dated tomorrow, and are never repeated.
+The users have no Unix accounts, so nothing must try to log in as them. Their checks are dated
+tomorrow, and the sampling of their jobs' usage rests until then.
 """
 
 import json
@@ -15,10 +16,17 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from jobs.clusters.models import Identity
+from jobs.usage.models import SamplingStatus
+from jobs.usage.samples import sampling
 from portal.accounts.sessions import USER_BACKEND, SessionStore
 from portal.accounts.sign_in.admission import PROVED_NAME
 
 tomorrow, cookies = timezone.now() + timedelta(days=1), {}
+is_resting = False
+while not is_resting:  # A round that is under way would set its own time.
+    with sampling.LEASES.hold("oakley") as is_resting:
+        rest = {"rest_until": tomorrow.timestamp()}
+        SamplingStatus.objects.update_or_create(cluster="oakley", defaults=rest)
 for name, group in GROUPS.items():
     user = User.objects.create_user(name)
     Identity.objects.create(

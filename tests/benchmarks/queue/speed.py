@@ -76,7 +76,7 @@ def test_real_queue(start_rig, slurm, ids, open_page):
         measure_pages(figures, rig, s)
         size, addresses = first_visit(rig, open_page)
     figures.add("First visit to Active Jobs", size, "kB", 150e3)
-    assert not re.search(r"plotly\S*\.min\.js|/ace\b", addresses)
+    assert not re.search(r"usage/plotly|/ace\b", addresses)
     measure_long_lists(figures, rig, s)
     with changing_queue(slurm, ids):
         measure_history(figures, rig)

@@ -62,6 +62,7 @@ class _Turn:
     begin: Callable[["_Turn"], object]  # This must not block.
     began_at: float = 0
     slow_at: float = 0
+    is_of_busy_user: bool = False
 
 
 class _Current(threading.local):
@@ -77,7 +78,7 @@ class FairQueue:
 
     One owner has at most `per_user` threads, and all together `max_threads`. Two more limits count
     only the work that is not slow. Any work waits while there is `for_all_users` of that, and a
-    busy owner's while the others have `for_busy_users`.
+    busy owner's while other busy owners have `for_busy_users`.
 
     An owner who has no work left starts afresh, unless the queue `remembers_idle_users`. That is
     for work that comes one piece at a time, as a client's requests do.
@@ -181,6 +182,7 @@ class FairQueue:
         while share := self._next_share(now):
             turn = share.waiting[0]
             turn.began_at, turn.slow_at = now, now + self.slow_seconds
+            turn.is_of_busy_user = share.is_busy(now)
             turn.begin(turn)
             share.waiting.popleft()
             if not share.waiting:
@@ -217,9 +219,10 @@ class FairQueue:
             if each.running < per_user and each.quick < QUICK_PER_USER
         )
         share = min(ready, key=lambda each: (each.quick, each.used_seconds(now)), default=None)
-        if share and share.is_busy(now) and len(self._quick) - share.quick >= self.for_busy_users:
-            return None
-        return share
+        if share is None or not share.is_busy(now):
+            return share
+        others = sum(each.is_of_busy_user and each.share is not share for each in self._quick)
+        return share if others < self.for_busy_users else None
 
 
 def note_waiting() -> None:

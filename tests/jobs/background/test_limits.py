@@ -119,6 +119,17 @@ def test_users_who_arrive_with_a_backlog_are_busy_at_once(bench):
     assert list(bench.running) == ["ben1", "ada1"]
 
 
+def test_busy_user_does_not_wait_for_a_stream_of_newcomers(bench):
+    queue = FairQueue(per_user=1, for_busy_users=1, slow_seconds=2, remembers_idle_users=True)
+    bench.send(queue, "ada", 1)
+    bench.wait(1.5)
+    bench.end("ada1")
+    bench.send(queue, "ben", 1)
+    bench.send(queue, "ada", 2)
+
+    assert list(bench.running) == ["ben1", "ada2"]
+
+
 def test_busy_user_alone_has_their_whole_share(bench):
     queue = FairQueue(per_user=3, for_busy_users=1, slow_seconds=NEVER_SLOW)
     bench.send(queue, "ada", *range(9))
@@ -133,7 +144,7 @@ def test_busy_user_alone_has_their_whole_share(bench):
 def test_user_with_no_work_left_starts_afresh_unless_remembered(bench, remembers):
     queue = FairQueue(per_user=1, slow_seconds=NEVER_SLOW, remembers_idle_users=remembers)
     bench.send(queue, "ada", 1)
-    bench.send(queue, "ben", 1)
+    bench.send(queue, "ben", 1, is_one_of_many=True)
     bench.wait(2)
     bench.end("ada1")
     bench.send(queue, "ada", 2)

@@ -33,7 +33,9 @@ def keys(
     if filters.cluster:
         entries = entries.filter(unindexed(Q(cluster=filters.cluster)))
     if filters.is_narrowed or not matching.is_everyones:
-        entries = _like_counted(entries, EntryCount.objects.filter(counts), column)
+        # An array is sorted by its own value, which none of its matching tasks need have.
+        by_value = not (filters.fold and matching.looks_at_tasks)
+        entries = _like_counted(entries, EntryCount.objects.filter(counts), column, by_value)
     descending = sort.startswith("-") != from_end
     listed = entries.filter(Exists(rows.filter(key=OuterRef("key")))).values_list("key", "value")
     sections = [listed.order_by(*(OrderBy(each, descending) for each in (*sort_keys, F("key"))))]
@@ -47,10 +49,10 @@ def keys(
 
 
 def _like_counted(
-    entries: QuerySet[Any], counts: QuerySet[EntryCount], column: str
+    entries: QuerySet[Any], counts: QuerySet[EntryCount], column: str, by_value: bool
 ) -> QuerySet[Any]:
     """Narrow the entries to the counts' owners, and to their values if they have the column."""
-    is_counted = column in entry_counts.COUNTED_BY or column == "cluster"
+    is_counted = by_value and column in (*entry_counts.COUNTED_BY, "cluster")
     value = history_order.ORDERS[column][0] if is_counted else F("user")
     pairs = counts.annotate(value=value).values_list("user", "value").distinct()
     owners, values = {user for user, _ in pairs}, {value for _, value in pairs}

@@ -241,3 +241,19 @@ def test_role_that_may_not_add_pg_trgm_searches_without_it(jobdeck, oakley, capl
         assert (text_index.exists(), found(jobdeck, "benzene")) == (False, "1")
         transaction.set_rollback(True)
     assert "permission denied to create extension" in caplog.text
+
+
+@pytest.mark.parametrize("sort", ["state", "account"])
+def test_array_is_listed_for_a_task_that_differs_from_it(jobdeck, oakley, monkeypatch, sort):
+    monkeypatch.setattr(paging, "FEW_ROWS", 0)
+    oakley.queue = [
+        job(1, "completed"),
+        job("2_1", "failed", account="bio"),
+        job("2_2", "completed"),
+    ]
+    jobdeck.poll()
+
+    filters = Filters(scope="all", account="chem", sort=sort, fold=True)
+    rows = PagedRows(Matching(filters, Viewer(jobdeck.user), active=False))
+
+    assert sorted(each.scheduler_id for each in rows[0:2]) == ["1", "2"]

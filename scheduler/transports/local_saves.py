@@ -12,6 +12,9 @@ from scheduler.model.commands import Reply
 from scheduler.transports import file_scripts, write_in_place
 from scheduler.transports.files import file_error
 
+# Each step has a deadline, so the last must not have gigabytes left to send to a file server.
+MAX_UNSYNCED_BYTES = 128 * 1024**2
+
 
 def steps(
     path: str, mode: int, draft: str, spare_draft: str
@@ -29,8 +32,13 @@ def steps(
         descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=parent)
         stack.callback(_discard, name, parent)
         with open(descriptor, "wb") as file:
+            synced = 0
             while (chunk := (yield)) is not None:
                 file.write(chunk)
+                if file.tell() - synced >= MAX_UNSYNCED_BYTES:
+                    file.flush()
+                    os.fsync(descriptor)
+                    synced = file.tell()
             file.flush()
             can_rename = draft == beside and (
                 not _is_existing_file(path) or _copy_metadata(descriptor, path)

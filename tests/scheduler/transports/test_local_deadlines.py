@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from scheduler.model.errors import TimedOut
-from scheduler.transports import process
+from scheduler.transports import local_saves, process
 from scheduler.transports.local_files import LocalFiles
 from tests.support.system.file_systems import hung
 from tests.support.waiting import wait_for
@@ -130,3 +130,13 @@ def test_upload_replaces_nothing_once_the_portal_has_given_up(file, has_other_na
         )
 
     assert (b"CutOff" in done.stderr, file.read_text()) == (True, "old")
+
+
+def test_long_save_leaves_little_for_its_last_step_to_sync(tmp_path, monkeypatch):
+    sizes = []
+    monkeypatch.setattr(local_saves, "MAX_UNSYNCED_BYTES", 4)
+    monkeypatch.setattr(local_saves.os, "fsync", lambda file: sizes.append(os.fstat(file).st_size))
+
+    LocalFiles().write(str(tmp_path / "data"), [b"ab"] * 5)
+
+    assert sizes == [4, 8, 10]

@@ -131,7 +131,7 @@ def _among_threads(name: str, holder: uuid.UUID) -> Iterator[bool]:
     finally:
         if is_first:
             with _changed:
-                del _held_in_this_process[name]
+                _held_in_this_process.pop(name, None)
                 _changed.notify_all()
 
 

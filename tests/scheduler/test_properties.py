@@ -12,6 +12,7 @@ from scheduler.adapters import ADAPTERS
 from scheduler.adapters.shared.names import plain_name
 from scheduler.adapters.slurm import ids as slurm_ids
 from scheduler.adapters.slurm.listing import squeue
+from scheduler.adapters.slurm.replies import PLAIN_SEPARATOR
 from scheduler.model.arrays import parse_array
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused, Unreachable
@@ -198,8 +199,12 @@ def test_no_value_from_squeue_loses_a_job(fields):
 def test_unknown_slurm_state_keeps_the_job_in_the_queue(word, nodes):
     table = squeue.listing_table()
     output = squeue_output(table, RUNNING | {"State": f"NEW_{word}", "NodeList": nodes})
-    (job,) = squeue.read_listing(Reply(0, output), table).jobs
-    assert not job.state.is_final
+    listing = squeue.read_listing(Reply(0, output), table)
+    if PLAIN_SEPARATOR in word:  # A poll leaves a job that it cannot read as it was.
+        assert (listing.jobs, len(listing.unreadable)) == ((), 1)
+    else:
+        (job,) = listing.jobs
+        assert not job.state.is_final
 
 
 @seeded

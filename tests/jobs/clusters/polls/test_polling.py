@@ -229,4 +229,4 @@ def test_site_that_hides_its_nodes_still_has_jobs_and_queues(jobdeck, oakley):
 
     assert status().reachable
     assert scripted.states(jobdeck) == {"1": "running"}
-    assert jobdeck.browser.get("/active/?cluster=oakley").context["queues"] == ["batch", "debug"]
+    assert jobdeck.browser.get("/active/?cluster=oakley").context["queues"] == ("batch", "debug")

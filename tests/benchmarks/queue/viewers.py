@@ -65,9 +65,9 @@ async def _measure(figures, rig, crowd, runs):
         figures.add("  refreshes a second", len(times) / RUN_SECONDS, "")
         figures.add("  those that brought a list", 100 * outcomes.drawn / len(times), "%")
         figures.add(f"  errors {errors[:1] or ''}", len(errors), "", 0)
-        # One more poll may fit into one of the runs, and bring each of its commands.
+        # One more poll may fit into a run, and one more look at the nodes, which runs sinfo twice.
         extra = max((together - alone).values(), default=0)
-        figures.add("  most runs of a command beyond one viewer's", extra, "", 1)
+        figures.add("  most runs of a command beyond one viewer's", extra, "", 2)
         print(f"      one viewer: {dict(alone)}; all: {dict(together)}")
     for tab in tabs:
         tab.cancel()

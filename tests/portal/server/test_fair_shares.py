@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 
 import pytest
@@ -20,27 +20,35 @@ from tests.support.waiting import wait_for
 CLUSTER = SimpleNamespace(id="oakley", title="Oakley")
 
 
-@pytest.mark.parametrize("credential", ["Authorization: Bearer ", "Cookie: a=b; {session}="])
-def test_page_is_served_beside_hung_requests(settings, credential):
-    credential = credential.format(session=settings.SESSION_COOKIE_NAME)
+@contextmanager
+def serving_hung_requests(credential):
+    """Give a function that sends a request, and a list of the users whose requests hang."""
     has_ended, hanging = threading.Event(), []
 
     def application(environ, start_response):
+        environ[USER_ID] = environ["HTTP_USER"]
         if environ["PATH_INFO"] == "/hang":
-            hanging.append(None)
+            hanging.append(environ[USER_ID])
             limits.note_waiting()
             has_ended.wait()
         start_response("200 OK", [])
         yield b""
 
+    def send(secret, path):
+        headers = f"Host: a\nUser: {secret.partition('-')[0]}\n{credential}{secret}"
+        connection = stack.enter_context(server.connection())
+        connection.sendall(f"GET {path} HTTP/1.1\n{headers}\n\n".encode())
+        return connection
+
     with ThreadedServer(application) as server, ExitStack() as stack:
         stack.callback(has_ended.set)
+        yield send, hanging
 
-        def send(user, path):
-            connection = stack.enter_context(server.connection())
-            connection.sendall(f"GET {path} HTTP/1.1\nHost: a\n{credential}{user}\n\n".encode())
-            return connection
 
+@pytest.mark.parametrize("credential", ["Authorization: Bearer ", "Cookie: a=b; {session}="])
+def test_page_is_served_beside_hung_requests(settings, credential):
+    credential = credential.format(session=settings.SESSION_COOKIE_NAME)
+    with serving_hung_requests(credential) as (send, hanging):
         for _ in range(THREADS_PER_CLIENT + 1):
             send("ada", "/hang")
         wait_for(lambda: len(hanging) >= THREADS_PER_CLIENT)
@@ -52,25 +60,7 @@ def test_page_is_served_beside_hung_requests(settings, credential):
 def test_more_tokens_give_a_sites_user_no_more_threads(monkeypatch):
     monkeypatch.setattr(django_threads, "settings", SimpleNamespace(SITE=True))
     monkeypatch.setattr(django_threads, "THREADS_PER_CLIENT", 1)
-    has_ended, hanging = threading.Event(), []
-
-    def application(environ, start_response):
-        environ[USER_ID] = environ["HTTP_AUTHORIZATION"].partition("-")[0]
-        if environ["PATH_INFO"] == "/hang":
-            hanging.append(environ[USER_ID])
-            limits.note_waiting()
-            has_ended.wait()
-        start_response("200 OK", [])
-        yield b""
-
-    with ThreadedServer(application) as server, ExitStack() as stack:
-        stack.callback(has_ended.set)
-
-        def send(token, path):
-            connection = stack.enter_context(server.connection())
-            connection.sendall(f"GET {path} HTTP/1.1\nHost: a\nAuthorization: {token}\n\n".encode())
-            return connection
-
+    with serving_hung_requests("Authorization: Bearer ") as (send, hanging):
         tokens = ("ada-1", "ada-2", "ada-3", "ben-1")
         for token in tokens:
             assert send(token, "/").recv(100).startswith(b"HTTP/1.1 200")

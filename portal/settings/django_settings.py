@@ -12,6 +12,7 @@ from portal.settings.site import pooled
 DATA_DIR = environment.data_directory()
 SITE = site_variables.from_environment(DATA_DIR)
 CONFIG_FILE = environment.config_file()
+CENTRE_FILE = environment.centre_file(CONFIG_FILE)
 SITE_TEMPLATES_DIR = environment.path("JOBDECK_TEMPLATES_DIR")
 EDITOR_LIMIT_BYTES = environment.size("JOBDECK_EDITOR_LIMIT", "12 MiB")
 COPY_LIMIT_BYTES = environment.size("JOBDECK_COPY_LIMIT", "1 GiB")
@@ -41,6 +42,7 @@ INSTALLED_APPS = [
     "jobs.usage",
     "jobs.software",
     "jobs.active",
+    "jobs.centre",
     "jobs.clusters",
     "jobs.background",
     "django.contrib.auth",

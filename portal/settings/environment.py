@@ -40,6 +40,12 @@ def config_file() -> Path | None:
     return path("JOBDECK_CONFIG") or (usual if usual.exists() else None)
 
 
+def centre_file(clusters_file: Path | None) -> Path:
+    """Return where the centre's settings are, or would be. The file may be made at any time."""
+    folder = clusters_file.parent if clusters_file else platformdirs.user_config_path("jobdeck")
+    return path("JOBDECK_CENTRE") or folder / "centre.toml"
+
+
 def data_directory() -> Path:
     directory = path("JOBDECK_DATA_DIR") or platformdirs.user_data_path("jobdeck")
     try:

@@ -1,0 +1,1 @@
+"""What a centre makes its own: the portal's name, look, links, messages and terms."""

@@ -78,6 +78,7 @@ nav:
           - researchers/how-to/terminal.md
           - researchers/how-to/apps.md
           - researchers/how-to/troubleshoot.md
+          - researchers/how-to/ask-for-help.md
           - researchers/how-to/usage-graphs.md
           - researchers/how-to/sweeps.md
           - researchers/how-to/arrays.md

@@ -21,6 +21,7 @@ pytest_plugins = [
     "tests.support.schedulers.slurm_centre",
     "tests.support.servers.postgres",
     "tests.support.servers.prometheus",
+    "tests.support.servers.smtp",
     "tests.support.servers.sshd",
     "tests.support.session.order",
     "tests.support.session.passes",

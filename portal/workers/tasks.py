@@ -29,6 +29,7 @@ from jobs.composer.runs import exit_codes, following
 from jobs.files.file_tasks import trash
 from jobs.files.file_tasks import worker as file_task_worker
 from jobs.files.transfers import uploads
+from jobs.help_desk import sending as help_requests
 from jobs.interactive.sessions import checking
 from jobs.software import search_worker
 from jobs.terminal import statuses
@@ -110,6 +111,7 @@ def clean_up() -> None:
     query_worker.forget_old()
     search_worker.forget_old()
     notifications.forget_old()
+    help_requests.forget_old()
     attempts.store_outcomes()
     core_hours.store_totals()
     retention.forget_old()

@@ -1,37 +1,11 @@
 """Notifications that a job has ended, in the browser and through a real mail server."""
 
-from email import message_from_bytes, policy
-
 import pytest
-from aiosmtpd.controller import Controller
 
 from portal.workers import tasks
 from tests.jobs.active import scripted
 from tests.jobs.active.scripted import job
 from tests.support.portals.in_process import page_of
-from tests.support.waiting import free_port
-
-
-class Mailbox(list):
-    is_full = False
-
-    async def handle_DATA(self, server, session, envelope):
-        if self.is_full:
-            return "451 Try later"
-        self.append(message_from_bytes(envelope.content, policy=policy.default))
-        return "250 OK"
-
-
-@pytest.fixture
-def mailbox(settings):
-    mailbox = Mailbox()
-    server = Controller(mailbox, "127.0.0.1", free_port(), server_hostname="test", ready_timeout=60)
-    server.start()
-    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
-    settings.EMAIL_HOST, settings.EMAIL_PORT = server.hostname, server.port
-    settings.MAIL_DOMAIN = "example.edu"
-    yield mailbox
-    server.stop()
 
 
 def notifications_shown(jobdeck):
@@ -53,12 +27,12 @@ def test_array_gives_one_message_once_even_if_the_mail_server_fails(jobdeck, mai
     jobdeck.poll()
     assert notifications_shown(jobdeck) == ([], True)
 
-    mailbox.is_full = True
+    mailbox.answer = "451 Try later"
     oakley.queue[1] = job("7_2", "failed", name=name, cause="exit_code", exit_code=3)
     jobdeck.poll()
     title = "sweep Bcc: x@example.org: Failed, exit code 3"
     assert notifications_shown(jobdeck) == ([title], False)
-    mailbox.is_full = False
+    mailbox.answer = ""
     for _ in range(2):
         later(minutes=6)
         assert notifications_shown(jobdeck) == ([], False)

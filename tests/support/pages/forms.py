@@ -30,7 +30,7 @@ class OpenForm(HTMLParser):
 
     def handle_data(self, text):
         if self._textarea:
-            self.fields[self._textarea] = [text.replace("\n", "\r\n")]
+            self.fields[self._textarea] = [text.removeprefix("\n").replace("\n", "\r\n")]
         elif self._button:
             self.buttons[text.strip()] = self._button
 

@@ -11,6 +11,7 @@ from scheduler.relay.launch import launch
 from scheduler.relay.messages import LOST, read_message
 from scheduler.relay.remote.event_loop import EventLoop
 from scheduler.relay.remote.frames import Message
+from scheduler.relay.remote.kernel_buffers import socket_pair
 from scheduler.relay.remote.multiplexer import Multiplexer
 
 ANSWER_SECONDS = 30
@@ -53,7 +54,7 @@ class Relay:
         with self._lock:
             if not self.is_open:
                 raise Unreachable(LOST)
-            ours, theirs = socket.socketpair()
+            ours, theirs = socket_pair()
             self._requests.append((request, theirs))
             self._wake_writer.send(b"!")
         return ours

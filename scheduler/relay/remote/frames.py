@@ -7,7 +7,7 @@ and understand the messages in `pty_host`.
 import json
 import os
 import struct
-from typing import Any, Callable, Dict, Optional
+from typing import Any, Callable, Dict, Optional, Union
 
 from scheduler.relay.remote.event_loop import Callback, EventLoop
 
@@ -21,6 +21,7 @@ CREDIT = 3  # The payload is the number of further bytes that may be sent on the
 CLOSE = 4
 
 Message = Dict[str, Any]
+Buffer = Union[bytes, memoryview]
 
 
 def frame(kind: int, payload: bytes = b"", stream: int = 0) -> bytes:
@@ -46,20 +47,30 @@ class Writer:
         self._fd = fd
         self._on_written = on_written
 
-    def write(self, data: bytes) -> None:
+    def write(self, *pieces: Buffer) -> None:
+        """Only what does not fit is copied, and the caller may then reuse its buffers."""
         was_waiting = bool(self.unsent)
-        self.unsent += data
+        skip = count = 0 if was_waiting else self._write(*pieces)
+        for piece in pieces:
+            self.unsent += piece[skip:]
+            skip = max(0, skip - len(piece))
         if not was_waiting:
-            self._flush()
+            self._after_writing(count)
 
     def _flush(self) -> None:
-        try:
-            count = os.write(self._fd, self.unsent)
-        except BlockingIOError:
-            count = 0
-        except OSError:
-            count = len(self.unsent)
+        count = self._write(memoryview(self.unsent))
         del self.unsent[:count]
+        self._after_writing(count)
+
+    def _write(self, *pieces: Buffer) -> int:
+        try:
+            return os.writev(self._fd, pieces)
+        except BlockingIOError:
+            return 0
+        except OSError:
+            return sum(map(len, pieces))
+
+    def _after_writing(self, count: int) -> None:
         self._loop.on_writable(self._fd, self._flush if self.unsent else None)
         if count and self._on_written:
             self._on_written(count)
@@ -104,7 +115,7 @@ class FrameReader:
             end = HEADER.size + length
             if len(self._received) < end:
                 break
-            payload = bytes(self._received[HEADER.size : end])
+            payload = bytes(memoryview(self._received)[HEADER.size : end])
             del self._received[:end]
             self._on_frame(kind, stream, payload)
         return True

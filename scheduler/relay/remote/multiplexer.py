@@ -47,7 +47,7 @@ class Multiplexer:
             self.send(frames.CLOSE, b"", number)
 
     def send(self, kind: int, payload: bytes, number: int) -> None:
-        self._writer.write(frames.frame(kind, payload, number))
+        self._writer.write(frames.HEADER.pack(kind, number, len(payload)), payload)
         # Only an end that gives credit for what it has not read can cause this.
         if len(self._writer.unsent) > MAX_UNSENT_BYTES + len(self.streams) * WINDOW_BYTES:
             self._disconnect()

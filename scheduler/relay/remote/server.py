@@ -7,7 +7,7 @@ import subprocess
 from contextlib import suppress
 from typing import Optional, Tuple
 
-from scheduler.relay.remote import commands, dialling, frames
+from scheduler.relay.remote import commands, dialling, frames, kernel_buffers
 from scheduler.relay.remote.event_loop import EventLoop
 from scheduler.relay.remote.frames import Message
 from scheduler.relay.remote.multiplexer import Multiplexer
@@ -19,6 +19,7 @@ Answer = Tuple[Message, Optional[socket.socket]]
 
 def main(mark: str) -> None:
     read_fd, write_fd = os.dup(0), os.dup(1)
+    kernel_buffers.enlarge_pipe(write_fd)
     nothing = os.open(os.devnull, os.O_RDWR)
     for fd in (0, 1, 2):
         os.dup2(nothing, fd)

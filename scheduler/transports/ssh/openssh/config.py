@@ -35,6 +35,7 @@ class HostConfig:
     proxy_command: str
     control_path: str
     host_key_alias: str
+    ciphers: tuple[str, ...]
     has_connect_timeout: bool
     goes_to_background: bool
 
@@ -72,6 +73,7 @@ def read(destination: Destination, further_jumps: Sequence[str] = (), depth: int
         proxy_command=settings.get("proxycommand", ""),
         control_path=settings.get("controlpath", ""),
         host_key_alias=settings.get("hostkeyalias", ""),
+        ciphers=tuple(settings["ciphers"].split(",")),
         has_connect_timeout="connecttimeout" in settings,
         goes_to_background=settings.get("forkafterauthentication") == "yes",
     )

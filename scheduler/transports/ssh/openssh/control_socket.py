@@ -12,6 +12,7 @@ from contextlib import ExitStack, suppress
 from functools import cache
 from weakref import WeakSet
 
+from scheduler.relay.remote.kernel_buffers import socket_pair
 from scheduler.transports.ssh.links.base import CONNECT_SECONDS, MAX_CHANNELS, Channel
 from scheduler.transports.ssh.links.socket_channel import SocketChannel
 
@@ -21,7 +22,6 @@ NEW_SESSION = 0x10000002
 EXIT_MESSAGE = 0x80000004
 SESSION_OPENED = 0x80000006
 NO_ESCAPE_CHARACTER = 0xFFFFFFFF
-BUFFER_BYTES = 256 * 1024  # macOS would give a socket 8 KiB.
 GONE = (ConnectionError, FileNotFoundError, PermissionError)
 
 
@@ -110,10 +110,8 @@ class ControlSocket:
         with ExitStack() as ours, ExitStack() as theirs:
 
             def new_stream() -> tuple[socket.socket, socket.socket]:
-                near, far = socket.socketpair()
-                for end in (ours.enter_context(near), theirs.enter_context(far)):
-                    end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, BUFFER_BYTES)
-                return near, far
+                near, far = socket_pair()
+                return ours.enter_context(near), theirs.enter_context(far)
 
             stdout, stderr = new_stream(), new_stream()
             stdin = stdout if lasting else new_stream()

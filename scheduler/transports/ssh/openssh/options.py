@@ -12,6 +12,9 @@ from scheduler.transports.ssh.openssh.config import HostConfig
 STEP_SECONDS = 90
 # The user's forwarded ports stay free for their own ssh.
 FOR_EVERY_HOP = ("ClearAllForwardings=yes", "RemoteCommand=none", "LogLevel=VERBOSE")
+# Processors have instructions for AES, with which a download takes less CPU time at both ends.
+DEFAULT_CIPHER = "chacha20-poly1305@openssh.com"
+FAST_CIPHER = "aes256-gcm@openssh.com"
 NO_KEYBOARD_INTERACTIVE = ("KbdInteractiveAuthentication=no", "ChallengeResponseAuthentication=no")
 
 
@@ -30,6 +33,9 @@ def for_master(
         *(f"ServerAliveInterval={interval}", f"ServerAliveCountMax={count}"),
         *_for_hop(config, shared),
     ]
+    if config.ciphers[0] == DEFAULT_CIPHER and FAST_CIPHER in config.ciphers:
+        others = (each for each in config.ciphers if each != FAST_CIPHER)
+        options.append(f"Ciphers={','.join([FAST_CIPHER, *others])}")
     if address_number is not None and config.is_direct:
         options += _at_one_address(config, address_number)
     return [f"-o{option}" for option in options]

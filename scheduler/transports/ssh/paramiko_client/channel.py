@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import paramiko
 
+from scheduler.relay.remote.kernel_buffers import socket_pair
 from scheduler.transports.files import CHUNK_BYTES
 from scheduler.transports.ssh.paramiko_client.connection import NETWORK_ERRORS, EncryptedConnection
 
@@ -70,7 +71,7 @@ class ParamikoChannel:
         return code if is_whole and code != NO_EXIT_STATUS else None
 
     def as_socket(self, on_end: Callable[[], object]) -> socket.socket:
-        ours, theirs = socket.socketpair()
+        ours, theirs = socket_pair()
         threading.Thread(
             target=self._send_from, args=[theirs, on_end], name="ssh-stream", daemon=True
         ).start()

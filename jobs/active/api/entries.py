@@ -57,7 +57,7 @@ def _list_window(matching: Matching, window: Window) -> dict[str, Any]:
     if arrays and matching.filters.is_narrowed:
         rows = PagedRows(matching)
         for entry in arrays:
-            entry.matching_tasks = rows.matching_tasks(entry)
+            entry.matching_tasks = rows.arrays.of(entry)
     return listed
 
 

@@ -31,7 +31,6 @@ def version_of(address: str, viewer: Viewer, healths: Sequence[Health]) -> str:
     limits = [(each.jobs, each.reason, each.problem, sorted(each.hidden)) for each in visibilities]
     minute = (timezone.now().timestamp() + 7 * viewer.user.pk) // MAX_AGE_SECONDS
     facts = (
-        address,
         viewer.user.pk,
         identities,
         viewer.work_groups(),
@@ -40,4 +39,18 @@ def version_of(address: str, viewer: Viewer, healths: Sequence[Health]) -> str:
         statuses,
         minute,
     )
-    return f'"{hashlib.blake2b(repr(facts).encode(), digest_size=8).hexdigest()}"'
+    return f'"{_digest(address)}.{_digest(facts)}"'
+
+
+def of_uncounted(address: str) -> str:
+    """Return the version of a list that lacks its counts, and so is never up to date."""
+    return f'"{_digest(address)}."'
+
+
+def is_of_another_list(version: str, address: str) -> bool:
+    list_part, dot, _ = version.strip('"').partition(".")
+    return bool(dot) and list_part != _digest(address)
+
+
+def _digest(value: object) -> str:
+    return hashlib.blake2b(repr(value).encode(), digest_size=8).hexdigest()

@@ -71,11 +71,12 @@ class Matching:
         reads_all = self.is_everyones and self._is_folded_history
         return QueueEntry.objects.filter(unindexed(condition) if reads_all else condition)
 
-    def tasks_of(self, arrays: Iterable[int]) -> QuerySet[QueueEntry]:
+    def tasks_of(
+        self, arrays: Iterable[int], *, in_any_state: bool = False
+    ) -> QuerySet[QueueEntry]:
         """Return the tasks of these arrays that match, whether or not they have ended."""
-        return QueueEntry.objects.filter(
-            self._task_condition, self._state_condition, batch__in=arrays
-        )
+        state = Q() if in_any_state else self._state_condition
+        return QueueEntry.objects.filter(self._task_condition, state, batch__in=arrays)
 
     def rows(
         self, arrays: Iterable[int] | None = None, *, are_many: bool = False
@@ -112,6 +113,11 @@ class Matching:
     def looks_at_tasks(self) -> bool:
         """Tell whether a filter must be tested on each task, and not on the array's own entry."""
         return bool(self._task_condition)
+
+    @property
+    def may_be_broad_search(self) -> bool:
+        """Tell whether words are searched for, and may be in any number of entries."""
+        return bool(self._words) and self._candidates is None
 
     @property
     def is_everyones(self) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import Count, F, Q, QuerySet, Sum
 
 from jobs.active.lists import sorted_history
+from jobs.active.lists.array_matches import ArrayMatches
 from jobs.active.lists.matching import Matching
 from jobs.active.models import EntryCount, QueueEntry
 from jobs.prepared_queries import Prepared, PreparedWhere
@@ -31,8 +32,7 @@ class PagedRows:
         # The states of the rows that the filter by state selects, according to the stored counts.
         # An array's own state can differ from that of its matching tasks.
         self._own_states: set[str] = set()
-        # The number of matching tasks, by the key of their array and then by state.
-        self._tasks: dict[int, Counter[str]] = defaultdict(Counter)
+        self.arrays = ArrayMatches(matching)
         self._of_owners = Q()  # It changes no result, but allows the index on users.
         if self._stored_counts is None:
             if (owners := matching.owners()) is not None:
@@ -56,18 +56,6 @@ class PagedRows:
             wanted = self._keys(part, from_end=False)
         rows = {each.key: each for each in _with_keys(*wanted)} if wanted else {}
         return [rows[key] for key in wanted if key in rows]
-
-    def matching_tasks(self, entry: QueueEntry) -> int | None:
-        """Return how many of an array's tasks match if only some do, and otherwise None."""
-        active = self._matching.active
-        if not (entry.progress and entry.is_active == active):
-            return None
-        listed = {s: n for s, n in entry.task_counts.items() if State(s).is_final != active}
-        counted = self._tasks.get(entry.key, Counter())
-        counts = counted if self._matching.looks_at_tasks else Counter(listed)
-        is_by_state = self._state and (active or counts[self._state])
-        matching = counts[self._state] if is_by_state else counts.total()
-        return matching if matching < sum(listed.values()) else None
 
     def _count_rows(self, stored_counts: Q) -> None:
         """Count the rows from the stored counts alone, as no filter concerns single tasks."""
@@ -109,7 +97,7 @@ class PagedRows:
             entries=Count("key"), count=Sum(self._matching.task_count)
         ):
             if array and State(row_state).is_final != active:
-                self._tasks[array][state] += int(count)
+                self.arrays.tasks[array][state] += int(count)
                 arrays[""].add(array)
                 arrays[row_state].add(array)
             else:
@@ -128,7 +116,7 @@ class PagedRows:
     def _entries(self) -> QuerySet[QueueEntry]:
         """Return the rows, with added conditions that change no result but allow an index."""
         state = self._state if self._matching.active else ""
-        arrays = [key for key, counts in self._tasks.items() if not state or counts[state]]
+        arrays = [key for key, counts in self.arrays.tasks.items() if not state or counts[state]]
         entries = self._matching.rows(arrays, are_many=len(self) > FEW_ROWS)
         if len(self) <= FEW_ROWS:
             entries = entries.filter(self._of_owners)
@@ -141,7 +129,7 @@ class PagedRows:
 
 @PreparedWhere
 def _rows_by_states(stored_counts: Q) -> QuerySet[Any, Any]:
-    counts = EntryCount.objects.filter(stored_counts, is_task=False)
+    counts = EntryCount.objects.filter(stored_counts, is_task=False, entries__gt=0)
     return counts.values_list("state", "task_states").annotate(Sum("entries"))
 
 

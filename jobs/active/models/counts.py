@@ -31,6 +31,13 @@ class EntryCount(models.Model):
         indexes = [
             models.Index(fields=["block"], name="census_block"),
             models.Index(fields=["is_active", "user"], name="census_user"),
+            # The counts above a list of everyone's jobs are summed from this index alone. Every row
+            # meets its condition, which keeps queries that do not state it from using it.
+            models.Index(
+                fields=["is_active", "state", "task_states", "is_task", "cluster", "entries"],
+                condition=models.Q(entries__gt=0),
+                name="census_state",
+            ),
         ]
 
     def __str__(self) -> str:

@@ -4,7 +4,7 @@ After a poll, every open list is refreshed, and many of them are the same list o
 """
 
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, cast
@@ -13,7 +13,8 @@ from django.core.paginator import Page, Paginator
 
 from jobs.active.access.viewer import Viewer
 from jobs.active.entries import entry_counts
-from jobs.active.lists import grouping
+from jobs.active.lists import broad_searches, grouping
+from jobs.active.lists.array_matches import ArrayMatches
 from jobs.active.lists.matching import Matching
 from jobs.active.lists.paging import PagedRows
 from jobs.active.views.parameters import PAGE_SIZE, PageParameters
@@ -25,7 +26,8 @@ SHARED_PAGES = 50
 class Contents:
     """The counts of a list and one page of it. Several threads may read it, so none changes it."""
 
-    rows: PagedRows
+    by_state: Mapping[str, int] | None  # It is None while the rows have not been counted.
+    arrays: ArrayMatches
     page: Page[Any]  # It has entries, or groups if the jobs are counted by one of their fields.
     most_tasks: int = 0  # The number of tasks in the largest group.
 
@@ -46,15 +48,23 @@ def read(
     return _shared_page(address, polls).get(lambda: _read(matching, viewer, parameters))
 
 
+def read_uncounted(matching: Matching) -> Contents | None:
+    """Return the first page without the counts if those would take long, and otherwise None."""
+    if not (found := broad_searches.first_rows(matching, PAGE_SIZE)):
+        return None
+    rows, arrays = found
+    return Contents(None, arrays, Paginator(rows, PAGE_SIZE).page(1))
+
+
 def _read(matching: Matching, viewer: Viewer, parameters: PageParameters) -> Contents:
     rows = PagedRows(matching)
     if parameters.by:
         groups = grouping.count_by(parameters.by, matching.filters, viewer, active=matching.active)
         page = Paginator(groups, PAGE_SIZE).get_page(parameters.page)
-        return Contents(rows, page, groups[0].tasks if groups else 0)
+        return Contents(rows.by_state, rows.arrays, page, groups[0].tasks if groups else 0)
     entries = Paginator(cast(Sequence[Any], rows), PAGE_SIZE).get_page(parameters.page)
     entries.object_list = [matching.as_listed(each) for each in entries]
-    return Contents(rows, entries)
+    return Contents(rows.by_state, rows.arrays, entries)
 
 
 class _SharedPage:

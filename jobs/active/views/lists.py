@@ -29,17 +29,22 @@ def entries(request: UserRequest, active: bool) -> HttpResponse:
     healths = data_age.watch(clusters, viewer.statuses)
     polled = [each.status.polled_at for each in healths if each.status.reachable]
     polled_at = min(filter(None, polled), default=None)
-    version = list_versions.version_of(request.get_full_path(), viewer, healths)
+    address = request.get_full_path()
+    version = list_versions.version_of(address, viewer, healths)
     # A proxy, or the compression of responses, may have marked the ETag as weak.
     shown_version = request.headers.get("If-None-Match", "").removeprefix("W/")
     is_refresh = bool(shown_version) and is_from_script(request)
     if is_refresh and shown_version == version:
         headers = {"Polled-At": polled_at.isoformat() if polled_at else ""}
         return HttpResponseNotModified(headers=headers)
-    context = _context(request, viewer, healths, active, is_refresh) | {"polled_at": polled_at}
+    matching = Matching(_filters(request), viewer, active=active)
+    is_another = is_refresh and list_versions.is_of_another_list(shown_version, address)
+    contents = _contents(request, matching, viewer, is_refresh, is_another)
+    context = _context(request, matching, viewer, healths, contents) | {"polled_at": polled_at}
     response = page_or_fragment(request, "active/lists/list", context)
     if is_from_script(request) and not context["pending_backfills"]:
-        response["ETag"] = version
+        is_counted = context["is_counted"]
+        response["ETag"] = version if is_counted else list_versions.of_uncounted(address)
     return response
 
 
@@ -47,13 +52,27 @@ def _filters(request: UserRequest) -> Filters:
     return parse_query(request, Filters).model_copy(update={"fold": True})
 
 
+def _contents(
+    request: UserRequest, matching: Matching, viewer: Viewer, is_refresh: bool, is_another: bool
+) -> Contents:
+    """A list that the tab does not show yet may leave its counts to the next refresh."""
+    parameters = parse_query(request, PageParameters)
+    is_new = is_another or not is_from_script(request)
+    # A pager that has just been used must stay, and it needs the counts.
+    may_be_uncounted = is_new and not parameters.by and "page" not in request.GET
+    uncounted = list_contents.read_uncounted(matching) if may_be_uncounted else None
+    return uncounted or list_contents.read(matching, viewer, parameters, is_refresh=is_refresh)
+
+
 def _context(
-    request: UserRequest, viewer: Viewer, healths: list[Health], active: bool, is_refresh: bool
+    request: UserRequest,
+    matching: Matching,
+    viewer: Viewer,
+    healths: list[Health],
+    contents: Contents,
 ) -> dict[str, Any]:
-    filters, parameters = _filters(request), parse_query(request, PageParameters)
-    matching = Matching(filters, viewer, active=active)
-    contents = list_contents.read(matching, viewer, parameters, is_refresh=is_refresh)
-    counts = contents.rows.by_state
+    filters, active = matching.filters, matching.active
+    parameters, counts = parse_query(request, PageParameters), contents.by_state or {}
     visibilities = [(each.cluster, viewer.visibility_on(each.cluster)) for each in healths]
     queues = {queue["name"] for _, visibility in visibilities for queue in visibility.queues}
     shows_holds = active and counts.get(State.HELD) and filters.state in ("", State.HELD)
@@ -72,6 +91,7 @@ def _context(
         "counts": tuple(
             (state, counts.get(state, 0)) for state in (QUEUE_STATES if active else FINAL_STATES)
         ),
+        "is_counted": contents.by_state is not None,
         "total": counts.get("", 0),
         "by": parameters.by,
         "group_by_choices": grouping.GROUP_BY_CHOICES,
@@ -102,9 +122,7 @@ def _table(
         shown = list(map(matching.as_listed, filters.sorted(staying, active)))
     return {
         "columns": tuple(columns.headings(filters.sort_or_default(active), active=active)),
-        "rows": table_rows.rows(
-            shown, viewer, opened, active, query, filters, contents.rows.matching_tasks
-        ),
+        "rows": table_rows.rows(shown, viewer, opened, active, query, filters, contents.arrays.of),
     }
 
 

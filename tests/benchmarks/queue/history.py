@@ -25,6 +25,7 @@ SEARCHES = {
     "a word in most jobs": "node",
     "two characters": "md",
 }
+BROAD_SEARCHES = ("a word in most jobs", "two characters")
 TARGET_SECONDS, REPORT_TARGET_SECONDS = 0.1, 0.3
 
 
@@ -41,10 +42,10 @@ def measure_long_lists(figures, rig, s):
 def measure_history(figures, rig):
     """Time whole pages while polls go on. Unlike a refresh, a page is never taken from a cache."""
 
-    def add_slowest(name, queries):
+    def add_slowest(name, queries, target=TARGET_SECONDS):
         times = time_in_turn(rig, [f"/history/?{each}" for each in queries], 5)
         seconds, path = max((statistics.median(each), path) for path, each in times.items())
-        figures.add(f"  {name} ({path.partition('?')[2]})", seconds, "ms", TARGET_SECONDS)
+        figures.add(f"  {name} ({path.partition('?')[2]})", seconds, "ms", target)
 
     listed = re.search(r"All ([\d,]+)", Browser(rig).text("/history/?scope=all"))[1]
     print(f"  History with {ENTRIES:,} jobs and tasks, in {listed} rows")
@@ -56,6 +57,9 @@ def measure_history(figures, rig):
     for name, words in SEARCHES.items():
         for scope in SCOPES:
             add_slowest(name, [f"scope={scope}&q={words}"])
+    for name in BROAD_SEARCHES:  # With a page's number, the counts are not left to a refresh.
+        add_slowest(f"{name}, counted", [f"scope=all&page=1&q={SEARCHES[name]}"], target=None)
+    add_slowest("two characters that no job has", ["scope=all&q=zq"], target=None)
 
 
 def measure_report(figures, rig):

@@ -1,7 +1,6 @@
 """The portal's root URLs, which include those of the apps and the API."""
 
 from django.urls import include, path
-from django.views.generic import RedirectView
 
 from portal.api import api
 from portal.web import monitoring
@@ -10,7 +9,7 @@ handler400 = "portal.web.errors.bad_request"
 handler500 = "portal.web.errors.server_error"
 
 urlpatterns = [
-    path("", RedirectView.as_view(pattern_name="composer:list"), name="home"),
+    path("", include("jobs.home.urls")),
     path("healthz", monitoring.health, name="health"),
     path("metrics", monitoring.metrics, name="metrics"),
     path("jobs/", include("jobs.composer.urls")),

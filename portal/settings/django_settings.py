@@ -35,6 +35,7 @@ WSGI_APPLICATION = "portal.wsgi.application"
 INSTALLED_APPS = [
     "portal",
     "portal.accounts",
+    "jobs.home",
     "jobs.help_desk",
     "jobs.interactive",
     "jobs.terminal",

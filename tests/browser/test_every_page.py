@@ -49,7 +49,7 @@ def submitted(api, name, script):
 def empty_pages(tour):
     tour.go("jobs/", ".empty")
     tour.page.goto(tour.portal.link)
-    tour.inspect(".empty", "#ondemand-offer")
+    tour.inspect("#first-steps", "#ondemand-offer")
     tour.go("active/", "#no-entries")
     tour.go("tokens/", ".empty")
     tour.go("sign-out/", "main form")

@@ -35,6 +35,31 @@ class Room:
     is_claimed: bool
 
 
+@dataclass(frozen=True)
+class Totals:
+    """A cluster's cores and GPUs, and how many of them a job could have now."""
+
+    cpus: int
+    free_cpus: int
+    gpus: int
+    free_gpus: int
+
+
+def totals(
+    nodes: Sequence[Node], queues: Sequence[Mapping[str, Any]], claims: Iterable[NodeClaim]
+) -> Totals:
+    """Sum up what `free_now` finds, but count a node that is in several queues only once."""
+    open_queues = {each["name"] for each in queues if each["is_open"]}
+    offered = (node for node in nodes if not queues or open_queues.intersection(node.queues))
+    free = free_now(offered, [], claims)
+    return Totals(
+        cpus=sum(node.cpus for node in nodes),
+        free_cpus=sum(each.cpus for each in free),
+        gpus=sum(node.gpus for node in nodes),
+        free_gpus=sum(each.gpus for each in free),
+    )
+
+
 def free_now(
     nodes: Iterable[Node], queues: Sequence[Mapping[str, Any]], claims: Iterable[NodeClaim]
 ) -> list[Room]:

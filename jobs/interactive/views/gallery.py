@@ -1,6 +1,7 @@
 """The gallery of apps, and the button that launches one with the last answers."""
 
 from django.contrib import messages
+from django.contrib.auth.models import User
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -23,21 +24,26 @@ from scheduler.model.errors import Refused
 def gallery(request: UserRequest) -> HttpResponse:
     """Show the apps of `?cluster`. They load apart from the page, as some come from the cluster."""
     user, usable = request.user, registry.usable_by(request.user)
-    last = selectors.sessions_of(user).filter(job__cluster__in=[each.id for each in usable]).first()
-    wanted = request.GET.get("cluster") or (last and last.job.cluster)
-    cluster = registry.get(wanted or creation.default_cluster(user).id, user)
+    cluster = registry.get(request.GET.get("cluster") or usual_cluster(user).id, user)
     found = app_list.available_to(user, cluster)
     tiles = [
-        {"app": app, **_launch_summary(request, cluster, app)} if not app.problem else {"app": app}
+        {"app": app, **launch_summary(user, cluster, app)} if not app.problem else {"app": app}
         for app in found.apps
     ]
     context = {"clusters": usable, "cluster": cluster, "tiles": tiles, "unread": found.unread}
     return render(request, "interactive/gallery.html", context)
 
 
-def _launch_summary(request: UserRequest, cluster: Cluster, app: App) -> dict[str, object]:
-    given = answers.last_or_defaults(request.user, cluster, app)
-    choices = software.choices_for(request.user, cluster, app)
+def usual_cluster(user: User) -> Cluster:
+    """Return the cluster of the user's last session, or else the one for a new job."""
+    usable = {each.id: each for each in registry.usable_by(user)}
+    last = selectors.sessions_of(user).filter(job__cluster__in=usable).first()
+    return usable[last.job.cluster] if last else creation.default_cluster(user)
+
+
+def launch_summary(user: User, cluster: Cluster, app: App) -> dict[str, object]:
+    given = answers.last_or_defaults(user, cluster, app)
+    choices = software.choices_for(user, cluster, app)
     names_software = given.values.get("environment") or given.values.get("modules")
     is_found = names_software or choices.is_on_path
     return {

@@ -14,9 +14,9 @@ SIGN_IN_AND_OUT_ROUTES = ("sign-in", "oidc-return", "sign-out")
 
 
 def from_request(request: HttpRequest) -> str:
-    """Return the request's `next` if it is a page of the portal, or else the address of My Jobs."""
+    """Return the request's `next` if it is a page of the portal, or else the first page."""
     address = request.GET.get("next", "")
-    return address if is_page(address) else reverse("composer:list")
+    return address if is_page(address) else reverse("home")
 
 
 def is_page(address: str) -> bool:

@@ -109,7 +109,7 @@ def oidc_return(request: HttpRequest) -> HttpResponse:
     address = destinations.pop(request.GET.get("state"), "")
     if not address and request.user.is_authenticated:
         # The provider's response was used before, or belongs to an earlier session.
-        return redirect("composer:list")
+        return redirect("home")
     if address:
         request.session[NEXT_BY_STATE] = list(destinations.items())
     try:
@@ -117,7 +117,7 @@ def oidc_return(request: HttpRequest) -> HttpResponse:
         admission.sign_in(request, proof.name, proof)
     except ClusterError as problem:
         return _page(request, problem, address)
-    return _finish(request, address or reverse("composer:list"))
+    return _finish(request, address or reverse("home"))
 
 
 def _by_password(request: HttpRequest) -> HttpResponse:

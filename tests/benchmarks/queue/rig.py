@@ -171,7 +171,7 @@ class Rig:
 
     def _sign_in(self, address, **options):
         with httpx.Client(follow_redirects=True, **LOOPBACK | options) as client:
-            assert client.get(address).url.path == "/jobs/"
+            assert client.get(address).url.path == "/"
             self.credentials |= {"Cookie": "; ".join(f"{k}={v}" for k, v in client.cookies.items())}
 
 

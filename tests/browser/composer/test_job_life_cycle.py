@@ -25,6 +25,7 @@ def test_template_to_deleted_job(cluster, request, start_portal, open_page):
     page = open_page(portal.link)
     state, dialog = page.locator("#job-state"), page.get_by_role("dialog")
 
+    page.get_by_role("link", name="My Jobs").click()
     page.get_by_role("link", name="Choose a template").click()
     page.get_by_label("Name").fill("Müller's run")
     page.get_by_role("button", name="Create New Job").click()

@@ -27,4 +27,4 @@ def test_help_opens_the_page_for_the_screen_and_searches(portal, visit):
     assert errors == []
     assert [url for url in requests if not url.startswith(f"{portal.address}/")] == []
     manual.get_by_role("link", name="Back to Jobdeck").click()
-    expect(manual).to_have_url(f"{portal.address}/jobs/")
+    expect(manual).to_have_url(f"{portal.address}/")

@@ -68,7 +68,7 @@ def test_migrate_and_runserver_run_a_job(portal, tmp_path):
         link = re.search(rf"{address}/sign-in/\S+", log.read_text())
         assert link, log.read_text()
         with httpx.Client(follow_redirects=True, **LOOPBACK) as visitor:
-            assert visitor.get(link[0]).url.path == "/jobs/"
+            assert visitor.get(link[0]).url.path == "/"
             assert visitor.get(f"{address}/static/portal/app.js").status_code == 200
         with Api(address, portal.command("token").stdout.strip()) as api:
             assert api.run(api.new_job("true"))["state"] == "completed"

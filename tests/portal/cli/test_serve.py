@@ -57,7 +57,7 @@ def test_printed_link_signs_in(portal):
     with browser(portal) as visitor:
         landing = visitor.get(portal.link)
 
-        assert (landing.status_code, landing.url.path) == (200, "/jobs/")
+        assert (landing.status_code, landing.url.path) == (200, "/")
         assert pages_reached(visitor) == PAGES
 
 
@@ -170,7 +170,7 @@ def test_second_copy_on_the_same_data_says_so_and_disturbs_nothing(portal):
     assert f"already running on the data in {portal.data}" in second.stderr
     assert "Traceback" not in second.stderr
     with browser(portal) as visitor:
-        assert visitor.get(portal.link).url.path == "/jobs/"
+        assert visitor.get(portal.link).url.path == "/"
 
 
 def test_taken_port_is_named(tmp_path):

@@ -210,7 +210,8 @@ def test_ben_can_neither_read_nor_change_anything_of_adas(jobdeck_site, things):
             assert SECRET not in text, (method, address)
     jobdeck_site.poll()
     assert things.snapshot() == before
-    assert not ben.user.jobs.exists()
+    # The first page's button has made his only job.
+    assert list(ben.user.jobs.values_list("name", flat=True)) == ["Hello"]
     assert set(FileTask.objects.filter(owner=ben.user).values_list("state", flat=True)) == {
         "failed"
     }
@@ -234,6 +235,7 @@ def test_visitor_gets_nothing_but_the_sign_in(jobdeck_site, things):
 def test_the_walk_finds_adas_things_when_ada_takes_it(things):
     ada, job = things.ada, things.job
     expected = {
+        "/",
         "/jobs/",
         "/jobs/new/",
         "/jobs/projects/",

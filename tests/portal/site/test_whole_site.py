@@ -198,7 +198,7 @@ def test_manual_is_under_the_prefix_and_leads_back_to_the_portal(site, sign_in):
     manual = opened.value
     expect(manual).to_have_url(f"{site.address}/help/researchers/how-to/use-the-api/#get-a-token")
     manual.get_by_role("link", name="Back to Jobdeck").click()
-    expect(manual).to_have_url(f"{site.address}/jobs/")
+    expect(manual).to_have_url(f"{site.address}/")
 
 
 def test_plain_http_gives_only_health(site):

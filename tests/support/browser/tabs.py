@@ -60,7 +60,7 @@ def sign_out(tab):
 
 def _editor_with_unsaved_text(way, blank_tab):
     editor = way.signed_in_tab(blank_tab, "/jobs/new/")
-    if not editor.url.endswith("/new/"):  # a personal portal's link leads to My Jobs
+    if not editor.url.endswith("/new/"):  # a personal portal's link leads to the first page
         editor.goto(f"{way.address}/jobs/new/")
     editor.get_by_role("button", name="Create New Job").click()
     editor.get_by_role("link", name="Edit Files").click()

@@ -26,5 +26,5 @@ def signed_in_to_site(site, name):
     client = site.client(follow_redirects=True)
     client.get("/sign-in/")
     form = {"name": name, "password": PASSWORDS[name]}
-    assert _sending_csrf_token(client).post("/sign-in/", data=form).url.path == "/jobs/"
+    assert _sending_csrf_token(client).post("/sign-in/", data=form).url.path == "/"
     return _sending_csrf_token(client)

@@ -88,7 +88,7 @@ def test_login_node_that_is_down_locks_no_one_out(jobdeck_site):
 
 @pytest.mark.parametrize(
     ("asked", "reached"),
-    [("/active/", "/active/"), ("//example.org/", "/jobs/"), ("https://example.org", "/jobs/")],
+    [("/active/", "/active/"), ("//example.org/", "/"), ("https://example.org", "/")],
 )
 def test_sign_in_leads_only_to_the_portals_own_pages(jobdeck_site, asked, reached):
     assert by_password("ada", PASSWORDS["ada"], query=f"?next={asked}").url == reached

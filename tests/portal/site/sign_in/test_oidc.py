@@ -63,7 +63,7 @@ def test_older_sign_in_pages_each_go_where_they_were_heading(way, blank_tab):
     unused.get_by_role("button", name="Sign in with your institution").click()
     expect(unused).to_have_url(f"{way.address}/active/")
     first.goto(answer.value.url)
-    expect(first).to_have_url(f"{way.address}/jobs/")
+    expect(first).to_have_url(f"{way.address}/")
 
 
 def test_sign_in_returns_to_the_page_that_was_asked_for(site, at_provider):

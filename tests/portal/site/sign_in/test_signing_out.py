@@ -64,7 +64,7 @@ def test_browser_is_signed_out_though_the_database_fails(browser, monkeypatch):
 def test_sign_in_never_leads_to_an_address_that_takes_no_get(browser):
     assert Client().post("/tokens/new/").url == "/sign-in/"
     for asked in ("/sign-out/", "/sign-out", "/sign%2Dout/?a", "/jobs/endings/", "/sign-in/oidc/"):
-        assert browser.get("/sign-in/", {"next": asked}).url == "/jobs/"
+        assert browser.get("/sign-in/", {"next": asked}).url == "/"
     assert browser.get("/sign-in/", {"next": "/active?scope=all"}).url == "/active?scope=all"
 
     addresses = {re.sub("<.+?>", "1", route) for route in routes() if "/api/" not in route}

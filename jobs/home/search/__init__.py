@@ -1,0 +1,1 @@
+"""What the search box finds, with a module for each kind of result."""

@@ -6,5 +6,6 @@ It may use only the standard library of Python 3.6, which is what Red Hat Enterp
 - `pty_host` is the process that keeps one terminal alive. It runs a `shell` in a new
   `environment`, keeps its `scrollback`, and connects `viewers` to its `keyboard`, at a socket in
   its `socket_directory`.
-- `multiplexer`, `frames` and `event_loop` carry the streams. The portal's end uses them too.
+- `multiplexer`, `frames`, `kernel_buffers` and `event_loop` carry the streams. The portal's end
+  uses them too.
 """

@@ -57,7 +57,8 @@ def programs(slurm):
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
-def start_rig(request, ids, slurm, programs, tmp_path):
+def start_rig(request, ids, slurm, programs, tmp_path, monkeypatch):
+    monkeypatch.setenv("JOBDECK_TEST_FORK", "0")  # A fork would have loaded its code already.
     with ExitStack() as stack:
         if request.param == "sqlite":
             yield partial(PersonalRig, stack, tmp_path, programs, slurm)

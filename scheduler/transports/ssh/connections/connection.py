@@ -30,6 +30,8 @@ class Connection:
     uses: Counter[ChannelUse] = field(default_factory=Counter)
     opened: float = field(default_factory=time.monotonic)
     last_used: float = field(default_factory=time.monotonic)
+    has_started_shell: bool = False
+    has_had_silent_channel: bool = False
     closed: Event = field(default_factory=Event)
 
     @property

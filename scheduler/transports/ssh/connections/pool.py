@@ -14,6 +14,7 @@ from scheduler.transports.ssh.logins.base import Login
 from scheduler.transports.ssh.questions import Ask
 
 SLOW_SECONDS = 10
+KEEP_STUCK_SECONDS = 600
 
 
 class Pool:
@@ -57,6 +58,10 @@ class Pool:
         try:
             yield channel
         finally:
+            if channel.errors:  # Each script begins by printing a mark there.
+                connection.has_started_shell = True
+            else:
+                connection.has_had_silent_channel = True
             channel.close()
             self._release_channel(connection, use)
 
@@ -198,7 +203,14 @@ class Pool:
 
         Processes that are stuck on a file system can hold all of its channels for ever, and so can
         the user's own sessions if they share it.
+
+        One on which no shell has ever started is kept for a while. The home directory then hangs,
+        and each new connection would only leave more stuck processes on the login node.
         """
+        age = time.monotonic() - connection.opened
+        starts_no_shell = connection.has_had_silent_channel and not connection.has_started_shell
+        if starts_no_shell and age < KEEP_STUCK_SECONDS:
+            return
         with self._changed:
             lasting = connection.uses[ChannelUse.LASTING]
             if connection is self._current and connection.channels == lasting:

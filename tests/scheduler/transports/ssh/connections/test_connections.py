@@ -1,5 +1,6 @@
 """Sharing a connection, losing it and getting it back."""
 
+import fcntl
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,7 @@ from scheduler.model.commands import Command, Reply
 from scheduler.model.errors import NotFound, TimedOut, Unreachable
 from scheduler.model.requests import Stream
 from scheduler.relay import launch
-from scheduler.transports.ssh import LoginRefused
+from scheduler.transports.ssh import LoginRefused, remote_process
 from scheduler.transports.ssh.connections import backoff, pool
 from scheduler.transports.ssh.remote_process import RemoteProcess
 from scheduler.workspace.folder import Folder
@@ -398,3 +399,30 @@ def test_command_that_the_server_ends_first_has_timed_out(client_machine, monkey
     monkeypatch.setattr(RemoteProcess, "__init__", begin_late)
     with pytest.raises(TimedOut):
         transport.run(Command(("sleep", "600"), timeout_seconds=0.2))
+
+
+@pytest.mark.parametrize(("has_worked", "connections"), [(True, 2), (False, 1)])
+def test_shells_that_hang_at_their_start_do_not_pile_up(
+    start_sshd, ssh_transport, authority, monkeypatch, has_worked, connections
+):
+    monkeypatch.setattr(remote_process, "GRACE_SECONDS", 0)
+    server = start_sshd(authority=authority, config="MaxSessions 4")
+    transport = ssh_transport(server.certificate_login("ada"), wait_seconds=0.1)
+    if has_worked:
+        whoami(transport)
+    home = server.home("ada")
+    (home / "lock").touch()
+    (home / ".bashrc").write_text("flock --shared ~/lock true\n")
+
+    with (home / "lock").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for _ in range(14):
+            with pytest.raises(Unreachable):
+                transport.run_script("true", 0.05)
+        assert server.connections_made == connections
+
+    def works_again():
+        with suppress(Unreachable):
+            return whoami(transport) == "ada"
+
+    wait_for(works_again)

@@ -53,6 +53,21 @@ def test_user_in_the_destination_wins(client_machine):
     assert whoami(client_machine.to_alias("cy@oakley")) == "cy"
 
 
+@pytest.mark.parametrize(
+    ("setting", "cipher"),
+    [
+        ("Ciphers chacha20-poly1305@openssh.com,aes256-gcm@openssh.com", "aes256-gcm@openssh.com"),
+        ("Ciphers chacha20-poly1305@openssh.com", "chacha20-poly1305@openssh.com"),
+        ("Ciphers aes256-ctr,aes256-gcm@openssh.com", "aes256-ctr"),
+    ],
+)
+def test_faster_cipher_is_preferred_only_among_those_allowed(client_machine, setting, cipher):
+    server = client_machine.cluster(config="LogLevel DEBUG1")
+    client_machine.config.write_text(host_block("oakley", server, "ada", setting))
+    assert whoami(client_machine.to_alias("oakley")) == "ada"
+    assert f"server->client cipher: {cipher} " in server.log
+
+
 def test_broken_config_is_explained(client_machine):
     client_machine.config.write_text("Prot 22\n")
     with pytest.raises(Unreachable, match=r"line 1: Bad configuration option"):

@@ -55,6 +55,7 @@ def migrate() -> None:
     """Migrate the database and notice a restore. Processes that start together do so one by one."""
     # These imports need Django to be set up.
     from jobs.active.lists import text_index
+    from jobs.centre import config
     from portal import restores
 
     with _database_lock() if settings.SITE else FileLock(settings.DATA_DIR / "migrate.lock"):
@@ -63,6 +64,7 @@ def migrate() -> None:
         text_index.create_if_missing()
         restores.detect()
     connection.close()
+    config.current()  # A broken edit may come before this process's first request.
 
 
 def _lacks_migrations() -> bool:

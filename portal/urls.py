@@ -21,6 +21,7 @@ urlpatterns = [
     path("apps/", include("jobs.interactive.urls")),
     path("terminal/", include("jobs.terminal.urls")),
     path("ask-for-help/", include("jobs.help_desk.urls")),
+    path("", include("jobs.centre.urls")),
     path("logins/", include("portal.logins.urls")),
     path("", include("portal.accounts.urls")),
     path("api/v1/", api.urls),

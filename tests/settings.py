@@ -20,6 +20,7 @@ from portal.settings.django_settings import DATA_DIR, DATABASES  # noqa: E402
 from portal.settings.site import pooled  # noqa: E402
 
 CONFIG_FILE = None
+CENTRE_FILE = DATA_DIR / "centre.toml"
 # Or each test client would first index a thousand static files.
 WHITENOISE_AUTOREFRESH = True
 # On disk, because tests of simultaneous requests need SQLite's real locking.

@@ -20,6 +20,7 @@ class Task(StrEnum):
     POLL = "poll"
     SAMPLE = "sample"
     ANSWER_QUERY = "answer_query"
+    READ_MOTD = "read_motd"
     RECOVER = "recover"
     CLEAN_UP = "clean_up"
 

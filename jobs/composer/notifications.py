@@ -17,6 +17,7 @@ from django.utils import timezone
 from jobs.active.explanations import reasons
 from jobs.active.models import QueueEntry
 from jobs.background.sending import Task, enqueue
+from jobs.centre.mail import sender
 from jobs.clusters.config import registry
 from jobs.composer import selectors
 from jobs.composer.models import Job, Run, Watch
@@ -125,7 +126,7 @@ def mail(user: User, notification: Notification) -> bool:
     prefix = settings.SITE.prefix if settings.SITE else ""
     link = f"{origin}{prefix}{notification.address.removeprefix(prefix)}"
     try:
-        send_mail(notification.title, f"{notification.text}\n\n{link}\n", None, [address])
+        send_mail(notification.title, f"{notification.text}\n\n{link}\n", sender(), [address])
     except OSError as problem:
         logger.warning("No e-mail could be sent to %s: %s", address, problem)
         return False

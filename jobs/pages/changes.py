@@ -23,10 +23,13 @@ QUERIES = "queries"  # The answer to one of the user's queries to a cluster.
 SOFTWARE = "software"  # The modules and environments that were found for the user.
 TERMINALS = "terminals"  # The list of the user's terminals.
 FILE_TASKS = "file-tasks"  # The progress of one of the user's copies or other file tasks.
+ANNOUNCEMENTS = "announcements"  # What the top of the user's pages shows.
 SIGN_IN = "sign-in"  # One of the user's sessions or tokens has ended.
 
 # Listening to this audience brings the notices of every cluster.
 ANY_CLUSTER = "cluster:"
+# This is the id of no cluster, and every page hears its notices.
+EVERYONE = "*"
 
 # A cluster's viewers are told one after another, so that they do not all ask at the same moment.
 SECONDS_BETWEEN_VIEWERS = 0.01
@@ -39,6 +42,10 @@ def announce(topic: str, *, user: int | None = None, cluster: str | None = None)
     `user` is a user's key. `cluster` is an id, and stands for those who see all the jobs there.
     """
     transaction.on_commit(lambda: announce_now(topic, user=user, cluster=cluster), robust=True)
+
+
+def announce_to_all(topic: str) -> None:
+    announce(topic, cluster=EVERYONE)
 
 
 def announce_now(topic: str, *, user: int | None = None, cluster: str | None = None) -> None:

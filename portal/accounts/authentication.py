@@ -7,6 +7,7 @@ from django.contrib import auth
 from django.contrib.auth.models import User
 from django.http import HttpRequest
 
+from jobs.centre import terms
 from jobs.clusters.users import access
 from jobs.pages import changes
 from portal.accounts import tokens
@@ -31,6 +32,7 @@ def identify(request: HttpRequest, by: Credential) -> User | None:
 
     Each call checks that the user's access has not ended, and ends their session if it has. A
     paused token raises `tokens.Paused`. `Unreachable` means that the check could not be made.
+    A session whose user has yet to accept the centre's terms raises `terms.NotAccepted`.
 
     The request need not have passed the middleware, so a WebSocket can make an `ASGIRequest` of its
     scope and call this in a thread. A browser sends its cookies for any page's WebSocket, so
@@ -76,6 +78,7 @@ def _user_of_session(request: HttpRequest, *, compares_header: bool = True) -> U
         auth.logout(request)
         changes.announce(changes.SIGN_IN, user=user.pk)
         return None
+    terms.require_accepted(user)
     return user
 
 

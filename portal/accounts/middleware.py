@@ -5,9 +5,11 @@ from typing import Any
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.db import OperationalError, connection
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 
+from jobs.centre import terms
 from jobs.pages.responses import is_from_script
 from portal.accounts import old_tabs
 from portal.accounts.authentication import Credential, identify
@@ -15,12 +17,15 @@ from portal.web.errors import cannot_confirm, database_is_down, plain_text, sign
 from portal.web.proxy import MONITORING_PATHS
 from scheduler.model.errors import Unreachable
 
+OPEN_BEFORE_TERMS = ("centre:terms", "centre:decline", "sign-in", "oidc-return", "sign-out")
+
 
 class SignInRequired(LoginRequiredMiddleware):
     """Requires a sign-in for every view that does not opt out. The API checks its tokens itself."""
 
     def process_view(self, request: HttpRequest, *view: Any, **named: Any) -> Any:
-        if request.path_info in MONITORING_PATHS:
+        route = request.resolver_match.view_name if request.resolver_match else ""
+        if request.path_info in MONITORING_PATHS or route == "centre:logo":
             return None
         if request.path_info == "/sign-out/" and request.method == "POST":
             return None  # Signing out must work whatever else has failed.
@@ -30,12 +35,17 @@ class SignInRequired(LoginRequiredMiddleware):
             return database_is_down(request)
         if request.resolver_match and request.resolver_match.namespace == "api":
             return None
+        unaccepted = ""
         try:
             identify(request, Credential.SESSION)  # This signs out a user whose access has ended.
         except Unreachable as problem:
             return cannot_confirm(request, str(problem))
+        except terms.NotAccepted as problem:
+            unaccepted = str(problem)
         if old_tabs.is_from_another_users_page(request):
             return plain_text("Another user has signed in since this page was opened.", 412)
+        if unaccepted and route not in OPEN_BEFORE_TERMS:
+            return _lead_to_terms(request, unaccepted)
         return super().process_view(request, *view, **named)
 
     def handle_no_permission(self, request: HttpRequest, view_func: Callable[..., Any]) -> Any:
@@ -47,3 +57,13 @@ class SignInRequired(LoginRequiredMiddleware):
             # The browser could not repeat this request after the sign-in, so no `next` is given.
             return redirect("sign-in")
         return super().handle_no_permission(request, view_func)
+
+
+def _lead_to_terms(request: HttpRequest, message: str) -> HttpResponse:
+    if is_from_script(request):
+        # The page stays as it is, and waits as it would for a new sign-in.
+        response = plain_text(message, 401)
+        response["Terms-Address"] = reverse("centre:terms")
+        return response
+    query = {"next": request.get_full_path()} if request.method in ("GET", "HEAD") else None
+    return redirect(reverse("centre:terms", query=query))

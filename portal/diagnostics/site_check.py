@@ -12,7 +12,7 @@ from jobs.clusters.status import connection_test
 from jobs.clusters.status.connection_test import Finding, Step
 from portal import startup
 from portal.accounts.sign_in import oidc
-from portal.diagnostics import proxy_check, user_check
+from portal.diagnostics import centre_check, proxy_check, user_check
 from portal.settings.site import Site
 from scheduler.model.errors import Unreachable
 from scheduler.transports.ssh import Authority
@@ -26,6 +26,8 @@ def sections(account: str | None) -> Iterator[tuple[str, Iterable[Finding]]]:
         startup.migrate()
     for cluster in registry.all_clusters():
         yield f"{cluster.title} ({cluster.id})", connection_test.run_steps(cluster, account)
+    if findings := centre_check.run_steps():
+        yield "The centre's settings", findings
     if site and account and (findings := user_check.run_steps(account)):
         yield f"What the portal remembers of {account}", findings
 

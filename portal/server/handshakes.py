@@ -11,6 +11,7 @@ from django.core.handlers.wsgi import WSGIRequest
 from django.db import InterfaceError, OperationalError
 from django.http import Http404, HttpRequest
 
+from jobs.centre import terms
 from jobs.pages import non_utf8
 from jobs.pages.responses import status_for
 from jobs.pages.websockets import Scope
@@ -84,7 +85,7 @@ def refusal_for(problem: Exception) -> Refusal | None:
             return Refusal(404, "There is no such WebSocket.")
         case PermissionDenied():
             return Refusal(403, str(problem) or "You may not do that.")
-        case tokens.Paused():
+        case tokens.Paused() | terms.NotAccepted():
             return Refusal(401, str(problem))
         case ClusterError():
             return Refusal(status_for(problem), non_utf8.readable(str(problem)))

@@ -38,6 +38,7 @@ async def tell_of_changes(socket: WebSocket) -> None:
 
 async def _send_topics(socket: WebSocket) -> None:
     own = changes.user_audience(socket.user.pk)
+    heard = {own, changes.cluster_audience(changes.EVERYONE)}
     allowed: set[str] = set()
     look_up_at, queue_seconds = 0.0, 0.0
     # Tabs with the same interval would go on asking together, once a delay had bunched them.
@@ -51,10 +52,10 @@ async def _send_topics(socket: WebSocket) -> None:
                 await socket.send(json.dumps({"queue_seconds": queue_seconds}))
             if queue_seconds:
                 notices = {each for each in notices if each.topic != changes.QUEUE}
-            if time.monotonic() >= look_up_at and any(each.audience != own for each in notices):
+            if time.monotonic() >= look_up_at and {each.audience for each in notices} - heard:
                 allowed = await in_thread(_cluster_audiences_of, socket.user.pk)
                 look_up_at = time.monotonic() + ACCESS_MAX_AGE_SECONDS
-            if topics := {each.topic for each in notices if each.audience in {own, *allowed}}:
+            if topics := {each.topic for each in notices if each.audience in heard | allowed}:
                 await socket.send(json.dumps(sorted(topics)))
             notices = await listener.take()
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from django.contrib.auth.models import User
 
 from jobs.background.limits import FairQueue
+from jobs.centre import terms
 from jobs.pages import changes
 from jobs.pages.websockets import (
     Arguments,
@@ -120,7 +121,7 @@ def _is_still_signed_in(scope: Scope, user: User) -> bool | None:
     """Return whether the handshake's credentials still prove the user, or None if it is unknown."""
     try:
         return handshakes.user_of(handshakes.request_of(scope)) == user
-    except tokens.Paused:
+    except (tokens.Paused, terms.NotAccepted):
         return False
     except Exception as problem:
         if handshakes.refusal_for(problem) is None:

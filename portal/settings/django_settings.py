@@ -13,6 +13,7 @@ DATA_DIR = environment.data_directory()
 SITE = site_variables.from_environment(DATA_DIR)
 CONFIG_FILE = environment.config_file()
 CENTRE_FILE = environment.centre_file(CONFIG_FILE)
+CENTRE_FILE_IS_REQUIRED = bool(environment.path("JOBDECK_CENTRE"))
 SITE_TEMPLATES_DIR = environment.path("JOBDECK_TEMPLATES_DIR")
 EDITOR_LIMIT_BYTES = environment.size("JOBDECK_EDITOR_LIMIT", "12 MiB")
 COPY_LIMIT_BYTES = environment.size("JOBDECK_COPY_LIMIT", "1 GiB")
@@ -88,6 +89,7 @@ TEMPLATES = [
             "builtins": [
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
+                "jobs.centre.template_tags",
                 "jobs.pages.cached_templates",
                 "jobs.pages.template_tags",
                 "portal.web.manual",

@@ -27,6 +27,7 @@ TASKS_BY_QUEUE = {
         Task.CHECK_APP_SESSION,
         Task.COLLECT_EXIT_CODES,
         Task.READ_MARKER,
+        Task.READ_MOTD,
         Task.IMPORT_FROM_ONDEMAND,
         Task.CHECK_TERMINAL,
     ),
@@ -37,6 +38,7 @@ SCHEDULE = {Task.TICK: (0.5, 5), Task.RECOVER: (5, 30), Task.CLEAN_UP: (3600, 60
 MODULES = [
     "portal.workers.tasks",
     "jobs.active.tasks",
+    "jobs.centre.tasks",
     "jobs.clusters.tasks",
     "jobs.composer.tasks",
     "jobs.files.tasks",

@@ -3,7 +3,7 @@
 import { colour, loadLibrary } from "../pages/plotly.js";
 
 // Series differ in their symbols too, so that they can be told apart without their colours.
-const COLOURS = ["accent", "bad", "good", "warning", "violet", "directive"];
+const COLOURS = ["info", "bad", "good", "warning", "violet", "directive"];
 const SYMBOLS = ["circle", "square", "diamond", "triangle-up", "cross", "x", "star"];
 const theme = matchMedia("(prefers-color-scheme: dark)");
 const drawn = new WeakMap();

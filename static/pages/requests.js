@@ -2,7 +2,9 @@
 
 import { refreshAll } from "./live.js";
 import { dialog, focusBanner, setBanner, toast } from "./notices.js";
-import { ANOTHER_USER, SIGNED_OUT, noteStatus, pageUserHeader } from "./session.js";
+import { ANOTHER_USER, SIGNED_OUT, linkToTerms, noteResponse, pageUserHeader } from "./session.js";
+
+const portalName = document.querySelector("meta[name=application-name]").content;
 
 // The CSRF token is read for each request, because signing in again in another tab changes it, and
 // this page may still hold unsaved text.
@@ -14,14 +16,14 @@ export function headers() {
 }
 
 export function explain(xhr) {
-  if (xhr.status === SIGNED_OUT) {
+  if (xhr.status === SIGNED_OUT && !linkToTerms(xhr)) {
     return "Your sign-in has expired. Sign in again in another tab, and this page will carry on.";
   }
   if (xhr.getResponseHeader("Content-Type")?.startsWith("text/plain")) return xhr.responseText;
   if ([0, 502, 503, 504].includes(xhr.status)) {
-    return "Jobdeck does not answer. Jobs that are queued or running go on.";
+    return `${portalName} does not answer. Jobs that are queued or running go on.`;
   }
-  return `Jobdeck could not do that (error ${xhr.status}).`;
+  return `${portalName} could not do that (error ${xhr.status}).`;
 }
 
 // Sends what htmx cannot: a raw body, with progress reports. Resolves to the finished request.
@@ -36,7 +38,7 @@ export function send(method, address, body, { onProgress, signal } = {}) {
   return new Promise((resolve) => {
     xhr.onloadend = () => {
       signal?.removeEventListener("abort", abort);
-      noteStatus(xhr.status);
+      noteResponse(xhr);
       resolve(xhr);
     };
     xhr.send(body);
@@ -46,7 +48,7 @@ export function send(method, address, body, { onProgress, signal } = {}) {
 // Resolves to this page as the server would send it now, or to null if it cannot be fetched.
 export async function readPageAgain() {
   const answer = await fetch(location.href, { headers: pageUserHeader }).catch(() => null);
-  if (answer?.status === ANOTHER_USER) noteStatus(answer.status);
+  if (answer?.status === ANOTHER_USER) noteResponse(answer);
   return answer?.ok ? new DOMParser().parseFromString(await answer.text(), "text/html") : null;
 }
 
@@ -67,6 +69,7 @@ document.addEventListener("htmx:beforeRequest", (event) => {
 addEventListener("pageshow", () => (leaving = null));
 
 function showFailure({ detail: { elt, target, xhr } }) {
+  if (elt.matches("[data-quiet]")) return;
   const message = explain(xhr);
   const slot = dialog.open && dialog.contains(elt) && dialog.querySelector("[data-problem]");
   if (xhr.status === ANOTHER_USER) {
@@ -75,6 +78,7 @@ function showFailure({ detail: { elt, target, xhr } }) {
     setBanner(elt, xhr.status ? message : `${message} This page keeps trying.`);
   } else if (slot) {
     Object.assign(slot, { textContent: message, hidden: false });
+    slot.append(linkToTerms(xhr) ?? "");
   } else {
     if (target === dialog) dialog.close();
     toast(message, { isProblem: true });
@@ -85,7 +89,7 @@ for (const failure of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) 
 }
 
 document.addEventListener("htmx:beforeOnLoad", ({ detail: { elt, xhr } }) => {
-  noteStatus(xhr.status);
+  noteResponse(xhr);
   if (xhr.status < 400) setBanner(elt, "");
 });
 

@@ -13,6 +13,14 @@ let refusal = null;
 export const pageUserHeader = pageUser ? { "Page-User": pageUser.content } : {};
 
 export const isAnotherUsersSession = () => refusal === ANOTHER_USER;
+export const isSignedOut = () => refusal === SIGNED_OUT;
+
+// Returns a link to the terms if they are why the request was refused. They open in another tab, so
+// that this one keeps what is typed in it.
+export function linkToTerms(xhr) {
+  const href = xhr.getResponseHeader("Terms-Address");
+  return href && element("a", { href, target: "_blank", className: "button small" }, "Read the terms");
+}
 
 function showAnotherUserBanner() {
   const reload = element("button", { className: "button small", onclick: () => location.reload() }, "Reload");
@@ -20,16 +28,18 @@ function showAnotherUserBanner() {
   setBanner(pageUser, text, { button: reload });
 }
 
-// Is called with the status of every response, and dispatches "signed-in" when the page's user has
+// Is called with every response, and dispatches "signed-in" when the page's user has
 // signed in again.
-export function noteStatus(status) {
+export function noteResponse(xhr) {
+  const { status } = xhr;
   if (status === ANOTHER_USER) {
     refusal = status;
     dialog.close(); // An open dialog would cover the banner.
     showAnotherUserBanner();
   } else if (status === SIGNED_OUT) {
     refusal = status;
-    setBanner(pageUser, "");
+    const button = linkToTerms(xhr);
+    if (pageUser) setBanner(pageUser, button ? xhr.responseText : "", { button });
   } else if (refusal && status >= 200 && status < 400) {
     refusal = null;
     setBanner(pageUser, "");

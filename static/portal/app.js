@@ -10,5 +10,7 @@ import "../composer/task_plot.js";
 import "../pages/requests.js";
 import "../pages/session.js";
 import "../pages/row_selection.js";
+import "../centre/announcements.js";
+import "../centre/links.js";
 import "../files/paths.js";
 import "../software/picker.js";

@@ -15,14 +15,14 @@ function local(seconds) {
 }
 
 function traces(chart) {
-  const [accent, second] = [colour("accent"), colour("second")];
+  const [main, second] = [colour("info"), colour("second")];
   const looks = {
-    main: { mode: "lines+markers", line: { color: accent }, marker: { size: 3 } },
+    main: { mode: "lines+markers", line: { color: main }, marker: { size: 3 } },
     second: { mode: "lines+markers", line: { color: second }, marker: { size: 3 } },
-    points: { mode: "markers", marker: { color: accent, size: 7 } },
-    peak: { mode: "lines", line: { color: colour("accent", 0.5), width: 1 } },
-    low: { mode: "lines", line: { color: colour("accent", 0.5), width: 1 } },
-    high: { mode: "lines", line: { color: colour("accent", 0.5), width: 1 }, name: "highest" },
+    points: { mode: "markers", marker: { color: main, size: 7 } },
+    peak: { mode: "lines", line: { color: colour("info", 0.5), width: 1 } },
+    low: { mode: "lines", line: { color: colour("info", 0.5), width: 1 } },
+    high: { mode: "lines", line: { color: colour("info", 0.5), width: 1 }, name: "highest" },
   };
   const x = chart.time.map(local);
   const hovertemplate = `%{y:,.4~r} ${chart.unit}`;

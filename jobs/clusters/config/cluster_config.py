@@ -146,11 +146,11 @@ class Cluster(BaseModel):
         return ""
 
 
-def read_config(file: Path, *, for_site: bool) -> tuple[Cluster, ...]:
-    """Return the file's clusters, or raise `ImproperlyConfigured` with all its mistakes."""
+def read_toml(file: Path) -> dict[str, Any]:
+    """Return the file's keys, or raise `ImproperlyConfigured` with why it cannot be parsed."""
     try:
         text = file.read_text(encoding="utf-8-sig")
-        tables = tomllib.loads(text)
+        return tomllib.loads(text)
     except OSError as problem:
         raise ImproperlyConfigured(f"{file} cannot be read: {problem.strerror}.") from None
     except UnicodeDecodeError:
@@ -161,6 +161,10 @@ def read_config(file: Path, *, for_site: bool) -> tuple[Cluster, ...]:
             advice += " The file has no-break spaces, as from a web page. Type plain ones."
         raise ImproperlyConfigured(f"{file} is not valid TOML: {problem}. {advice}") from None
 
+
+def read_config(file: Path, *, for_site: bool) -> tuple[Cluster, ...]:
+    """Return the file's clusters, or raise `ImproperlyConfigured` with all its mistakes."""
+    tables = read_toml(file)
     clusters, problems = [], []
     described = tables.pop("clusters", None)
     problems += [f"{key}: unknown key. Settings go under [clusters.NAME]." for key in tables]

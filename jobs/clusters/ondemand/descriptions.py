@@ -118,7 +118,7 @@ def files_in(directory: Path) -> list[Path]:
 
 
 def read(file: Path) -> list[Description]:
-    keys = _normalise(_load(file))
+    keys = normalise(_load(file))
     for version in ("v2", "v1"):
         if isinstance(keys, dict) and isinstance(described := keys.get(version), dict):
             break
@@ -153,20 +153,20 @@ def _load(file: Path) -> object:
         raise
 
 
-def _normalise(value: object) -> Any:
+def normalise(value: object) -> Any:
     """Return the value with Ruby's :symbols as text, and `<<: *anchor` merged in Ruby's order."""
     if isinstance(value, str):
         return value.removeprefix(":")
     if isinstance(value, list):
-        return [_normalise(each) for each in value]
+        return [normalise(each) for each in value]
     assert isinstance(value, dict | None)
     keys: dict[str, Any] = {}
     for key, each in (value or {}).items():
-        inner = _normalise(each)
+        inner = normalise(each)
         merged = inner if isinstance(inner, list) else [inner]
         if key == "<<" and all(isinstance(part, dict) for part in merged):
             for part in reversed(merged):
                 keys |= part
         else:
-            keys[_normalise(key)] = inner
+            keys[normalise(key)] = inner
     return keys

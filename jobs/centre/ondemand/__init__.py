@@ -1,0 +1,1 @@
+"""Imports the look, links, messages and terms of Open OnDemand's dashboard."""

@@ -115,6 +115,7 @@ nav:
           - admins/without-docker.md
           - admins/ondemand.md
           - admins/ondemand-apps.md
+          - admins/centre.md
           - admins/sign-in.md
           - admins/job-visibility.md
           - admins/terminals.md

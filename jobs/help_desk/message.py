@@ -7,6 +7,7 @@ from django import forms
 from django.contrib.auth.models import User
 from django.http import QueryDict
 
+from jobs.centre import config
 from jobs.composer import notifications
 from jobs.pages import non_utf8
 
@@ -60,7 +61,7 @@ def compose(user: User, posted: QueryDict) -> Message:
 
 def signature(user: User) -> str:
     """Return the last line, which the user cannot edit, so that the desk knows who is asking."""
-    return f"Sent from Jobdeck by {user.get_username()}."
+    return f"Sent from {config.current().name} by {user.get_username()}."
 
 
 def one_line(text: str) -> str:

@@ -19,6 +19,7 @@ from django.utils import timezone
 
 from jobs.background import limits
 from jobs.centre import config
+from jobs.centre.mail import sender
 from jobs.help_desk.message import Message
 from jobs.help_desk.models import HelpRequest
 from scheduler.model.errors import Conflict, Refused, TooLarge, Unreachable
@@ -61,7 +62,9 @@ def send(user: User, token: UUID, message: Message, reply_to: str) -> None:
             f"It has {len(message.text):,} characters, and may have {MAX_CHARACTERS:,}. "
             "Shorten a section, or leave one out."
         )
-    email = EmailMessage(message.subject, message.text, to=[desk_address()], reply_to=[reply_to])
+    email = EmailMessage(
+        message.subject, message.text, sender(), [desk_address()], reply_to=[reply_to]
+    )
     stored = HelpRequest.objects.filter(pk=_claim(user, token, message.digest).pk)
     try:
         _deliver(email)

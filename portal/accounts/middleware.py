@@ -65,5 +65,8 @@ def _lead_to_terms(request: HttpRequest, message: str) -> HttpResponse:
         response = plain_text(message, 401)
         response["Terms-Address"] = reverse("centre:terms")
         return response
-    query = {"next": request.get_full_path()} if request.method in ("GET", "HEAD") else None
-    return redirect(reverse("centre:terms", query=query))
+    if request.method in ("GET", "HEAD"):
+        return redirect(reverse("centre:terms", query={"next": request.get_full_path()}))
+    if request.headers.get("Sec-Fetch-Mode") == "navigate":
+        return HttpResponse(status=204)  # The browser then stays on the form, with what is typed.
+    return redirect("centre:terms")

@@ -58,6 +58,8 @@ PAGES_BY_ROUTE = {
     "software:page": "researchers/how-to/software.md",
     "usage:report": "admins/cluster-usage.md",
     "tokens": "researchers/how-to/use-the-api.md#get-a-token",
+    "centre:announcements": "admins/centre.md#post-an-announcement",
+    "centre:acceptances": "admins/centre.md#ask-users-to-accept-terms",
     "audit": "admins/audit.md",
 }
 

@@ -42,6 +42,8 @@ if (region) {
     const mayHaveMissed = topics === null && now() - askedAt > SECONDS.alone;
     if (mayHaveMissed || topics?.includes("announcements")) refreshIn(0);
   });
+  // A plain form that is refused for new terms gets an empty answer, and this request says why.
+  document.addEventListener("submit", (event) => event.defaultPrevented || refreshIn(0));
   // The user may have accepted the terms in the tab that they have just left.
   addEventListener("focus", () => isSignedOut() && refresh());
 }

@@ -90,6 +90,9 @@ def test_look_links_motd_terms_and_announcements(portal, open_page):
     admins_checker.visit(f"{portal.address}/terms/accepted/", "text=ada")
     cy.close()
 
+    checker.visit(f"{portal.address}/", "#motd pre:has-text('PRETTY_NAME=')")
+    assert not checker.faults + admins_checker.faults
+
     ada.goto(f"{portal.address}/tokens/")
     button(ada, "New token").click()
     ada.get_by_label("Name").fill("typed before")
@@ -103,8 +106,3 @@ def test_look_links_motd_terms_and_announcements(portal, open_page):
     button(ada, "Make token").click()
     expect(ada.locator("#tokens")).to_contain_text("typed before")
     expect(ada.locator("#connection")).to_be_empty()
-
-    ada.goto(f"{portal.address}/")
-    expect(ada.locator("#motd")).to_contain_text("PRETTY_NAME=")
-    faults = checker.faults + admins_checker.faults
-    assert not [each for each in faults if "status of 401" not in each]

@@ -33,6 +33,8 @@ def test_session_does_nothing_until_it_accepts_and_then_goes_on(jobdeck):
     refused = jobdeck.htmx.post("/tokens/new/", {"name": "early", "days": 7})
     assert (refused.status_code, refused["Terms-Address"]) == (401, "/terms/")
     assert jobdeck.browser.post("/tokens/new/", {"name": "early", "days": 7}).url == "/terms/"
+    form = jobdeck.browser.post("/tokens/new/", headers={"Sec-Fetch-Mode": "navigate"})
+    assert form.status_code == 204
     assert jobdeck.user.api_tokens.count() == 1
     assert jobdeck.browser.get("/api/v1/jobs").status_code == 401
     assert jobdeck.call("GET", "jobs")["count"] == 0

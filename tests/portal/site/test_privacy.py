@@ -95,6 +95,8 @@ class AdasThings:
             "app_id": ["oakley:echo"],
             "terminal_id": [self.terminal],
             "number": [1],
+            "announcement_id": [1],
+            "version": [1],
             "template_id": [self.template],
             "folder_id": [self.shared.pk],
             "cluster": ["oakley"],

@@ -19,7 +19,8 @@ from jobs.centre.centre_file import Centre, digest_of
 
 logger = logging.getLogger(__name__)
 
-# An editor may remove or empty the file for a moment while it saves, which must not lift the terms.
+# An editor may remove or empty the file for a moment while it saves. That must neither lift the
+# terms nor end the announcements.
 SAVING_SECONDS = 1
 
 Signature = tuple[int, ...] | None
@@ -47,7 +48,7 @@ def current() -> Centre:
         logger.error("The centre's settings are not in use. %s", problem)
         centre = replace(_last_good(file, cache.get(key), last), problem=str(problem))
     else:
-        if last and last.signatures[file] and _is_being_saved(file):
+        if last and _must_not_lapse(last.centre) and _is_being_saved(file):
             return last.centre
         cache.set(key, centre, timeout=None)
     _readings[file] = _Reading(centre, signatures)
@@ -83,6 +84,10 @@ def _is_absent(file: Path) -> bool:
     except OSError as problem:
         return isinstance(problem, FileNotFoundError | NotADirectoryError)
     return False
+
+
+def _must_not_lapse(centre: Centre) -> bool:
+    return bool(centre.terms or centre.is_closed or centre.announcements)
 
 
 def _is_being_saved(file: Path) -> bool:

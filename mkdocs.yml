@@ -129,6 +129,7 @@ nav:
           - admins/reused-names.md
           - admins/monitoring.md
           - admins/cluster-usage.md
+          - admins/in-use.md
           - admins/audit.md
           - admins/backup.md
           - admins/upgrading.md

@@ -22,6 +22,7 @@ urlpatterns = [
     path("terminal/", include("jobs.terminal.urls")),
     path("ask-for-help/", include("jobs.help_desk.urls")),
     path("", include("jobs.centre.urls")),
+    path("in-use/", include("jobs.in_use.urls")),
     path("logins/", include("portal.logins.urls")),
     path("", include("portal.accounts.urls")),
     path("api/v1/", api.urls),

@@ -8,8 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
+from scheduler.model.activity import Activity, seconds_in
 from scheduler.model.commands import Command
-from scheduler.model.errors import NotFound, Refused, TimedOut, Unreachable
+from scheduler.model.errors import NotFound, Refused, TimedOut, Unreachable, Unsupported
 from scheduler.relay.messages import LOST, parse_message, read_message
 from scheduler.relay.remote import frames
 from scheduler.relay.remote.frames import Message
@@ -65,6 +66,15 @@ class Status:
         )
 
 
+@dataclass(frozen=True)
+class Report:
+    """A pty host's account of its use. For a shell in a job, it is always busy."""
+
+    activity: Activity
+    quiet_seconds: float  # how long ago a key was last typed, or output last came
+    pid: int
+
+
 def node_for_new_terminal(transport: Transport) -> str:
     return relays.for_new_shells(transport).node
 
@@ -86,12 +96,35 @@ def start(transport: Transport, address: Address, request: Request) -> None:
 
 
 def status(transport: Transport, address: Address) -> Status:
-    return _ask(transport, address, "status")
+    return Status.of(_ask(transport, address, "status"))
+
+
+def report(transport: Transport, address: Address) -> Report | Status:
+    """Return how the terminal is used, or its status if its shell has ended."""
+    answer = _ask(transport, address, "activity")
+    if (found := Status.of(answer)).exit_code is not None:
+        return found
+    # To `kill`, a number that is not positive means many processes.
+    if not isinstance(pid := answer.get("pid"), int) or pid <= 1:
+        raise Unsupported("It does not report its use.")
+    return Report(Activity.of(answer), seconds_in(answer, "quiet_seconds"), pid)
+
+
+def signal_to_close(transport: Transport, node: str, pid: int, other_owner: str | None) -> None:
+    """Have a pty host hang its terminal up, with only the rights of the transport's account.
+
+    Another account's pty host is signalled through sudo, as that account. The `pid` comes from its
+    owner's own process, so it must never be signalled with more rights than theirs.
+    """
+    sudo = ("sudo", "-n", "-u", other_owner, "--") if other_owner else ()
+    command = Command((*sudo, "kill", "-s", "TERM", str(pid)))
+    if (reply := relays.run_on_node(transport, node, command)).exit_code:
+        raise Refused(reply.complaint)
 
 
 def close(transport: Transport, address: Address) -> Status:
     """Hang the terminal up, which ends its shell as the end of an SSH connection would."""
-    return _ask(transport, address, "close")
+    return Status.of(_ask(transport, address, "close"))
 
 
 def connect(transport: Transport, address: Address) -> socket.socket:
@@ -127,13 +160,13 @@ def try_out(transport: Transport) -> str:
     return address.node
 
 
-def _ask(transport: Transport, address: Address, question: str) -> Status:
+def _ask(transport: Transport, address: Address, question: str) -> Message:
     with connect(transport, address) as stream:
         try:
             stream.sendall(frames.message_frame({"type": question}))
         except OSError:
             raise Unreachable(LOST) from None
-        return Status.of(read_message(stream))
+        return read_message(stream)
 
 
 class Attachment:

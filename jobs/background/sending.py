@@ -50,6 +50,7 @@ class Task(StrEnum):
 
     CLOSE_TERMINAL = "close_terminal"
     CHECK_TERMINAL = "check_terminal"
+    CHECK_ACTIVITY = "check_activity"
 
 
 def enqueue(task: Task, *arguments: int | str) -> None:

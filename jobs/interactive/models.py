@@ -50,6 +50,7 @@ class AppSession(models.Model):
     # This says why the session has ended, or why an app that has started cannot be reached.
     explanation = models.TextField(default="")
     log_end = models.TextField(default="")
+    ended_by = models.TextField(default="", db_default="")  # the admin who ended it as idle
 
     watched_at = models.DateTimeField(default=timezone.now)  # when its owner last looked at it
     check_after = models.DateTimeField(default=timezone.now)
@@ -97,6 +98,12 @@ class AppSession(models.Model):
         return self.state in (SessionState.ENDED, SessionState.FAILED)
 
     @property
+    def end_reason(self) -> str:
+        if self.ended_by:
+            return f"The admin {self.ended_by} ended it, because it was idle."
+        return self.explanation
+
+    @property
     def problem(self) -> str:
         if self.run is None:
             return self.job.problem or "The job was not submitted."
@@ -112,6 +119,7 @@ class Notice(models.Model):
         READY = "ready"
         TIME_LIMIT = "time_limit"
         FAILED = "failed"
+        ENDED_BY_ADMIN = "by_admin"
 
     session = models.ForeignKey(AppSession, models.CASCADE, related_name="notices")
     kind = models.CharField(max_length=10, choices=Kind)

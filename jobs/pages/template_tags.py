@@ -75,6 +75,11 @@ def ago(moment: datetime | float | None) -> str:
 
 
 @register.filter
+def elapsed(moment: datetime) -> str:
+    return _time("elapsed", moment)
+
+
+@register.filter
 def time_left(moment: datetime) -> str:
     return _time("left", moment)
 

@@ -42,6 +42,7 @@ class Terminal(models.Model):
     # A terminal that has ended by itself stays listed, so that its owner sees why.
     ended_at = models.DateTimeField(null=True)
     end_reason = models.TextField(default="")
+    ended_by = models.TextField(default="", db_default="")  # the admin who ended it as idle
     exit_code = models.IntegerField(null=True)  # It is negative for a signal.
     # A closed terminal is no longer listed. A worker hangs it up, and then deletes the row.
     closed_at = models.DateTimeField(null=True)

@@ -36,7 +36,7 @@ def record(terminal: Terminal, status: Status) -> None:
             for text in (status.program, status.directory)
         )
         # A terminal can answer after it was taken for gone, if its socket had been deleted.
-        Terminal.objects.filter(pk=terminal.pk, exit_code=None, closed_at=None).update(
+        Terminal.objects.filter(pk=terminal.pk, exit_code=None, closed_at=None, ended_by="").update(
             program=program,
             directory=directory,
             checked_at=timezone.now(),
@@ -52,6 +52,8 @@ def record(terminal: Terminal, status: Status) -> None:
 
 def record_gone(terminal: Terminal, gone: Gone) -> str:
     """Store that the login node no longer has the terminal, and return the words for that."""
+    if terminal.ended_by:
+        return terminal.end_reason
     cluster = registry.find(terminal.cluster)
     if gone.was_idle and cluster:
         idle = quantities.format_duration(round(cluster.terminal_idle_hours * 3600))
@@ -59,6 +61,18 @@ def record_gone(terminal: Terminal, gone: Gone) -> str:
     else:
         reason = f"Its shell is gone. {terminal.short_node} was restarted, or the shell was killed."
     _end(terminal, reason)
+    return reason
+
+
+def record_ended_by(terminal: Terminal, admin: str) -> str:
+    """Store that an admin has ended the terminal, and return the words for that.
+
+    They replace any others, since the terminal's end may have been noticed first.
+    """
+    reason = f"The admin {admin} ended it, because it was idle."
+    ending = {"ended_at": timezone.now(), "end_reason": reason, "ended_by": admin}
+    Terminal.objects.filter(pk=terminal.pk).update(program="", **ending)
+    changes.announce(changes.TERMINALS, user=terminal.owner_id)
     return reason
 
 

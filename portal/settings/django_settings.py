@@ -38,6 +38,7 @@ INSTALLED_APPS = [
     "portal.accounts",
     "jobs.home",
     "jobs.help_desk",
+    "jobs.in_use",
     "jobs.interactive",
     "jobs.terminal",
     "jobs.composer",

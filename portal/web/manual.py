@@ -60,6 +60,7 @@ PAGES_BY_ROUTE = {
     "tokens": "researchers/how-to/use-the-api.md#get-a-token",
     "centre:announcements": "admins/centre.md#post-an-announcement",
     "centre:acceptances": "admins/centre.md#ask-users-to-accept-terms",
+    "in_use:page": "admins/in-use.md",
     "audit": "admins/audit.md",
 }
 

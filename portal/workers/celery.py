@@ -30,6 +30,7 @@ TASKS_BY_QUEUE = {
         Task.READ_MOTD,
         Task.IMPORT_FROM_ONDEMAND,
         Task.CHECK_TERMINAL,
+        Task.CHECK_ACTIVITY,
     ),
 }
 # Each periodic task has the seconds between its starts, and the seconds after which a message that
@@ -45,6 +46,7 @@ MODULES = [
     "jobs.software.tasks",
     "jobs.interactive.tasks",
     "jobs.terminal.tasks",
+    "jobs.in_use.tasks",
 ]
 # A request must not wait for a broker that is down.
 REDIS_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 5}

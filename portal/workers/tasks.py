@@ -30,6 +30,7 @@ from jobs.files.file_tasks import trash
 from jobs.files.file_tasks import worker as file_task_worker
 from jobs.files.transfers import uploads
 from jobs.help_desk import sending as help_requests
+from jobs.in_use import checking as activity_checks
 from jobs.interactive.sessions import checking
 from jobs.software import search_worker
 from jobs.terminal import statuses
@@ -118,6 +119,7 @@ def clean_up() -> None:
     following.forget_dropped_entries()
     children.forget_dropped_entries()
     statuses.clean_up()
+    activity_checks.forget_old()
     file_task_worker.forget_old()
     trash.purge_expired()
     uploads.request_discards()

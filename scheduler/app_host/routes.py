@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from scheduler.app_host.remote import handshake
 from scheduler.app_host.status import Address
+from scheduler.model.activity import Activity
 from scheduler.model.errors import Unreachable
 from scheduler.relay.client import Relay
 from scheduler.relay.messages import LOST, parse_message
@@ -17,6 +18,8 @@ from scheduler.transports import relays
 from scheduler.transports.base import Transport
 
 CONNECT_SECONDS = 20
+REPORT_SECONDS = 60
+MAX_REPORT_BYTES = 1024
 LOOPBACK = "127.0.0.1"
 
 
@@ -36,6 +39,17 @@ class Route:
 
     async def report_use(self) -> None:
         (await self._open(handshake.REPORT_USE)).close()
+
+    def activity(self) -> Activity:
+        """Ask how the app is used, which does not count as use. This blocks."""
+        with asyncio.run(self._open(handshake.ACTIVITY)) as stream:
+            stream.settimeout(REPORT_SECONDS)
+            try:
+                with stream.makefile("rb") as answer:
+                    line = answer.readline(MAX_REPORT_BYTES)
+            except OSError:
+                raise self._not_there("no answer") from None
+        return Activity.of(parse_message(line or b"{}"))
 
     async def checked(self) -> "Route":
         (await self._open(handshake.CHECK)).close()

@@ -3,16 +3,20 @@
 A cluster's address often stands for several login nodes, and a connection reaches any one of them.
 """
 
+import re
+import secrets
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
-from scheduler.model.commands import SSH_TO_NODE
+from scheduler.model.commands import SSH_TO_NODE, Command, Reply
 from scheduler.model.errors import Unreachable
 from scheduler.relay.client import Relay
+from scheduler.transports import command_script
 from scheduler.transports.base import Transport
 
 MAX_FURTHER_CONNECTIONS = 6
@@ -66,6 +70,24 @@ def on_compute_node(transport: Transport, node: str) -> Relay:
     """Return a relay that is started by ssh from the login node."""
     nearest = on_any_node(transport)
     return _shared(transport, node, lambda: _by_ssh(nearest, node), RETRY_NODE_SECONDS)
+
+
+def run_on_node(transport: Transport, node: str, command: Command) -> Reply:
+    """Run a command after a login on one particular login node. Its errors are in its output."""
+    mark = secrets.token_hex(8)  # Profiles print banners.
+    script = f"printf {mark}\n(\n{command_script.script_for(command)}) 2>&1\necho {mark}$?"
+    argv = ["bash", "--norc", "-c", command_script.in_login_shell(script)]
+    whole_reply, output = re.compile(rf"{mark}(.*){mark}(\d+)\n".encode(), re.DOTALL), b""
+    with (
+        on_node(transport, node).open({"type": "run", "argv": argv})[1] as stream,
+        suppress(OSError),
+    ):
+        stream.settimeout(command.timeout_seconds)
+        while piece := stream.recv(4096):
+            output += piece
+            if found := whole_reply.search(output):
+                return Reply(int(found[2]), found[1])
+    raise Unreachable(f"{node} did not say how the command ended.")
 
 
 def _route(transport: Transport, node: str) -> _Route:

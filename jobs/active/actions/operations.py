@@ -31,7 +31,17 @@ def check(control: Control, entry: QueueEntry, viewer: Viewer) -> None:
 
 @transaction.atomic
 def record(order: Order, targets: Sequence[Target], by: User) -> Operation:
-    """Store an operation with an action for each target, and have a worker send them.
+    """Store an operation, and have a worker send it."""
+    operation = store(order, targets, by)
+    for cluster_id in sorted({each.cluster for each in targets if not each.why_not}):
+        polling.note_change(cluster_id)
+        enqueue(Task.PERFORM_OPERATION, operation.pk, cluster_id)
+    return operation
+
+
+@transaction.atomic
+def store(order: Order, targets: Sequence[Target], by: User) -> Operation:
+    """Store an operation with an action for each target.
 
     A target that has a `why_not` is stored as skipped, only so that the report can show it.
     """
@@ -52,9 +62,6 @@ def record(order: Order, targets: Sequence[Target], by: User) -> Operation:
         )
         for each in targets
     )
-    for cluster_id in sorted({each.cluster for each in targets if not each.why_not}):
-        polling.note_change(cluster_id)
-        enqueue(Task.PERFORM_OPERATION, operation.pk, cluster_id)
     return operation
 
 

@@ -33,6 +33,7 @@ EXAMPLES = {
     "terminals": "false",
     "max_terminals": "20",
     "terminal_idle_hours": "72",
+    "idle_after_minutes": "10",
     "places": '{ Scratch = "/scratch/$USER", Project = "/project/$GROUP" }',
     "file_roots": '["~", "/scratch/$USER"]',
     "poll_user": '"jobdeck-poll"',
@@ -63,6 +64,8 @@ class Cluster(BaseModel):
     terminals: bool = True
     max_terminals: Annotated[int, Field(ge=1, le=1000)] = 20  # for each user
     terminal_idle_hours: Annotated[float, Field(gt=0, le=24 * 365)] = 72
+    # Admins see an app or a terminal as idle after this long, and may then end it.
+    idle_after_minutes: Annotated[float, Field(gt=0, le=60 * 24 * 365)] = 10
     places: dict[str, str] = {}  # the directories that Files offers, by their labels
     file_roots: Annotated[list[str], Field(min_length=1)] | None = None  # None allows any.
     poll_user: str | None = None

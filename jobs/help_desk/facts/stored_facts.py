@@ -70,7 +70,7 @@ def _problems(asked: AskedJob) -> Iterator[str]:
     if asked.job and asked.is_whole_job:
         yield asked.job.problem
     if asked.session:
-        yield asked.session.problem or asked.session.explanation
+        yield asked.session.problem or asked.session.end_reason
     if asked.run:
         yield asked.run.notice
         yield asked.run.stop_problem

@@ -1,4 +1,4 @@
-"""Tells a user that their session is ready, is near its time limit, or has failed."""
+"""Tells a user that their session is ready, is near its time limit, has failed or was ended."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -86,6 +86,8 @@ def _notification_for(notice: Notice) -> Notification | None:
     address = session.get_absolute_url()
     if notice.kind == Notice.Kind.FAILED:
         return Notification(f"{name} has failed", session.problem, address, "✕")
+    if notice.kind == Notice.Kind.ENDED_BY_ADMIN:
+        return Notification(f"{name} was ended", session.end_reason, address, "■")
     if session.state is not SessionState.READY or not (run := session.run):
         return None
     seconds = (run.deadline - timezone.now()).total_seconds() if run.deadline else 0

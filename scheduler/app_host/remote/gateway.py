@@ -1,6 +1,7 @@
 """The one port of a session that the cluster's network reaches. Only the owner's portal passes."""
 
 import hmac
+import json
 import os
 import secrets
 import socket
@@ -9,7 +10,7 @@ import threading
 import time
 from collections import OrderedDict
 from contextlib import suppress
-from typing import Any, Dict, List
+from typing import Any, Callable, Dict, List, Set
 
 from scheduler.app_host.remote import handshake
 from scheduler.app_host.remote.endpoint import Endpoint
@@ -28,6 +29,7 @@ class Gateway:
         self._listener = _listen()
         self._addresses = _own_addresses()
         self._unproved: OrderedDict[socket.socket, None] = OrderedDict()
+        self._to_app: Set[socket.socket] = set()
         self._lock = threading.Lock()
 
     def description(self) -> Dict[str, Any]:
@@ -38,7 +40,8 @@ class Gateway:
             "secret": self._secret,
         }
 
-    def start(self, endpoint: Endpoint) -> None:
+    def start(self, endpoint: Endpoint, report: Callable[[], Dict[str, Any]]) -> None:
+        self._report = report
         self.used_at = time.monotonic()
         threading.Thread(target=self._accept, args=[endpoint], daemon=True).start()
 
@@ -63,12 +66,22 @@ class Gateway:
                     self._unproved.pop(client, None)
             if purpose == handshake.REPORT_USE:
                 self.used_at = time.monotonic()
+            elif purpose == handshake.ACTIVITY:
+                report = dict(self._report(), is_connected=bool(self._to_app))
+                client.sendall(json.dumps(report).encode() + b"\n")
             elif purpose == handshake.TO_APP:
-                with endpoint.connect() as app:
-                    back = threading.Thread(target=self._copy, args=[app, client], daemon=True)
-                    back.start()
-                    self._copy(client, app)
-                    back.join()
+                self._carry(client, endpoint)
+
+    def _carry(self, client: socket.socket, endpoint: Endpoint) -> None:
+        self._to_app.add(client)
+        try:
+            with endpoint.connect() as app:
+                back = threading.Thread(target=self._copy, args=[app, client], daemon=True)
+                back.start()
+                self._copy(client, app)
+                back.join()
+        finally:
+            self._to_app.remove(client)
 
     def _shake_hands(self, client: socket.socket) -> bytes:
         """Return the connection's purpose, or nothing if the other end lacks the secret."""

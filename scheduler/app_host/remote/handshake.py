@@ -18,6 +18,7 @@ PROOF_BYTES = 32
 TO_APP = b"A"
 REPORT_USE = b"U"  # Someone has just used the app, so it is not idle.
 CHECK = b"C"
+ACTIVITY = b"I"  # The gateway answers with a line of JSON that says how the app is used.
 
 
 def proof(secret: str, side: bytes, nonces: bytes, purpose: bytes, ends: str) -> bytes:

@@ -81,13 +81,14 @@ class Host:
         self._start_app(endpoint, idleness)
         if endpoint.listen == listen.TOKEN:
             self._refuse_if_open(endpoint)
-        gateway.start(endpoint)
+        idleness.seconds(is_serving=False)  # The work of starting does not count later.
+        gateway.start(endpoint, idleness.report)
         directory = self._settings["job_directory"]
         status_file.write(directory, "ready", token=endpoint.token, **gateway.description())
 
         limit = self._settings["idle_seconds"]
-        while not self._has_ended.wait(min(limit / 4, MAX_MEASURE_SECONDS) or None):
-            if idleness.seconds() >= limit:
+        while not self._has_ended.wait(min(limit / 4, MAX_MEASURE_SECONDS) or MAX_MEASURE_SECONDS):
+            if idleness.seconds() >= limit > 0:
                 _say(f"Jobdeck: {self._name} is stopped because it has been idle.")
                 with suppress(OSError):
                     status_file.write(directory, "idle")

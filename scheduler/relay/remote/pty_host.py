@@ -6,6 +6,7 @@ A connection sends typing in data frames, and gets output in them. It may send t
 - `resize`, with `cols` and `rows`.
 - `shown`, with the `offset` up to which a named viewer has drawn the output.
 - `status` and `close`, which are both answered with `status`.
+- `activity`, which is answered with `status` and the fields that `Activity.report` adds.
 
 An attached viewer gets these:
 
@@ -24,6 +25,7 @@ from contextlib import suppress
 from typing import Dict, List, Optional
 
 from scheduler.relay.remote import frames
+from scheduler.relay.remote.activity import Activity
 from scheduler.relay.remote.event_loop import EventLoop
 from scheduler.relay.remote.frames import Message
 from scheduler.relay.remote.keyboard import Keyboard
@@ -61,6 +63,7 @@ class PtyHost:
         )
         self._keyboard = Keyboard(self._loop, self._shell, request["directory"])
         self._output = Output()
+        self._activity = Activity(self._shell)
         self._viewers: List[Viewer] = []
         # The viewer that was used last decides the size, and answers the program's queries.
         self._leader: Optional[Viewer] = None
@@ -121,7 +124,7 @@ class PtyHost:
                 break
             data += piece
         self._output.add(bytes(data))
-        self._used_at = time.monotonic()
+        self._used_at = self._activity.bytes_at = time.monotonic()
 
     def _watch_shell(self) -> None:
         now = time.monotonic()
@@ -156,7 +159,7 @@ class PtyHost:
         if now - self._checked_at < min(IDLE_CHECK_SECONDS, self._idle_seconds / 4):
             return
         self._checked_at = now
-        if self._attached() or (not self._shell.has_exited() and self._shell.is_busy()):
+        if self._activity.check_if_busy() or self._attached():
             self._used_at = now
         elif now - self._used_at >= self._idle_seconds and not self._is_closed:
             self._directory.mark_as_idle()
@@ -241,6 +244,8 @@ class PtyHost:
             self._lead(viewer)
         elif message["type"] == "shown":
             viewer.note_shown(message["offset"])
+        elif message["type"] == "activity":
+            viewer.tell(dict(self._status, **self._activity.report(bool(self._attached()))))
         else:
             self._update_status()
             if message["type"] == "close":
@@ -268,7 +273,7 @@ class PtyHost:
             return
         if viewer is not self._leader:
             self._lead(viewer)
-        self._used_at = time.monotonic()
+        self._used_at = self._activity.bytes_at = time.monotonic()
         self._keyboard.type(keys)
 
     def _lead(self, viewer: Optional[Viewer]) -> None:

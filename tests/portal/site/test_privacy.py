@@ -246,6 +246,7 @@ def test_the_walk_finds_adas_things_when_ada_takes_it(things):
         "/active/",
         "/tokens/",
         "/terminal/",
+        f"/ask-for-help/jobs/{job.pk}/",
         "/apps/",
         "/files/oakley/",
         "/files/oakley/raw/",

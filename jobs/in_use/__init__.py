@@ -1,0 +1,1 @@
+"""In use: the admins' list of running apps and open terminals, from which they end idle ones."""

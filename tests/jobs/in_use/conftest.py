@@ -1,0 +1,3 @@
+from tests.jobs.terminal.conftest import attach
+
+__all__ = ["attach"]

@@ -62,7 +62,7 @@ def request_due(listed: Sequence[Item]) -> None:
 
 def item_of(check_id: int) -> Item | None:
     stored = ActivityCheck.objects.filter(pk=check_id).first()
-    return stored and items.find(Kind(stored.kind), stored.key)
+    return items.find(Kind(stored.kind), stored.key) if stored else None
 
 
 def perform(check_id: int) -> None:

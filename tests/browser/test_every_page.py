@@ -173,6 +173,16 @@ def clusters_and_tokens(tour):
     tour.open_dialog("New token")
 
 
+def terms(tour):
+    folder = tour.portal.root
+    (folder / "terms.md").write_text("Mine no coins.")
+    tour.page.goto("about:blank")
+    (folder / "centre.toml").write_text('colour = "gray"\nterms = "terms.md"')
+    tour.go("terms/", "main form")
+    (folder / "centre.toml").write_text("unknown = 1")
+    tour.press("Accept", "#centre-problem")
+
+
 def test_every_page(portal, slurm, open_page):
     composer = JobComposer(portal.home)
     composer.add("never staged", staged_dir=None)
@@ -213,5 +223,6 @@ def test_every_page(portal, slurm, open_page):
     apps(tour)
     files(tour)
     clusters_and_tokens(tour)
+    terms(tour)
 
     assert not tour.faults, "\n".join(tour.faults)

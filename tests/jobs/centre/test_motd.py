@@ -5,6 +5,7 @@ import pytest
 
 from jobs.centre import motd
 from portal.diagnostics import centre_check
+from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
 from scheduler.transports.ssh import SshTransport
 from tests.support.portals.in_process import words
@@ -50,12 +51,13 @@ def test_worker_reads_it_and_pages_follow_the_file(jobdeck, centre, monkeypatch)
 
 
 def test_personal_portal_does_not_log_in_for_it(jobdeck, centre, monkeypatch):
-    commands = []
-    monkeypatch.setattr(SshTransport, "run", lambda _, command: commands.append(command))
+    monkeypatch.setattr(motd, "ASK_AGAIN_SECONDS", 0)
+    monkeypatch.setattr(SshTransport, "run", lambda *_: Reply(0, b"Welcome"))
     jobdeck.configure('[clusters.far]\nscheduler = "slurm"\nhost = "127.0.0.1"\nport = 1')
     centre('motd = "/etc/motd"')
     assert words(after_reading(jobdeck)) == ""
-    assert not commands
+    monkeypatch.setattr(SshTransport, "is_connected", True)
+    assert "Welcome" in words(after_reading(jobdeck))
 
 
 def test_site_shows_a_clusters_message_only_to_its_users(jobdeck_site, centre):

@@ -134,7 +134,7 @@ def _items(menu: object) -> Iterator[object]:
             yield item
 
 
-def _link(dashboard: Dashboard, menu: str, item: object) -> dict[str, str] | None:
+def _link(dashboard: Dashboard, menu: str, item: object) -> dict[str, Any] | None:
     keys = item if isinstance(item, dict) else {"title": item}
     name = f"{menu}, “{keys.get('title') or next(iter(keys.values()))}”"
     url = keys.get("url")

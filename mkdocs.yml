@@ -67,6 +67,7 @@ nav:
       - researchers/index.md
       - researchers/tutorial.md
       - How-to guides:
+          - researchers/how-to/first-page.md
           - researchers/how-to/connect-over-ssh.md
           - researchers/how-to/make-a-job.md
           - researchers/how-to/existing-project.md

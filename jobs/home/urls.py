@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from jobs.home.views import first_steps, page
+from jobs.home.views import first_steps, page, search
 
 urlpatterns = [
     path("", page.page, name="home"),
@@ -12,4 +12,7 @@ urlpatterns = [
     path("home/job/", first_steps.job, name="home-job"),
     path("home/notebook/", first_steps.notebook, name="home-notebook"),
     path("home/terminal/", first_steps.terminal, name="home-terminal"),
+    path("search/", search.page, name="search"),
+    path("search/options/", search.options, name="search-options"),
+    path("search/read/", search.read_clusters, name="search-read"),
 ]

@@ -27,6 +27,8 @@ PREFIX = "help/"
 
 # This is the manual's page that the Help menu offers on each screen, by the screen's route name.
 PAGES_BY_ROUTE = {
+    "home": "researchers/how-to/first-page.md",
+    "search": "researchers/how-to/first-page.md#search-for-anything",
     "composer:list": "researchers/how-to/make-a-job.md",
     "composer:new": "researchers/how-to/make-a-job.md#from-a-template",
     "composer:job": "researchers/how-to/run-a-job.md",

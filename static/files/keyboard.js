@@ -75,7 +75,7 @@ function commandFor(event, row) {
     Delete: () => withChosen(row, () => press("#delete-chosen")),
     F2: row && (() => press("[data-rename]", row)),
     Escape: () => choose(() => false),
-    "/": () => press("#type-path"),
+    "/": document.querySelector("#type-path") && (() => press("#type-path")),
   };
   if (event.key in commands) return commands[event.key];
   return event.key.length === 1 && (() => jumpToTyped(event.key, index));

@@ -14,3 +14,4 @@ import "../centre/announcements.js";
 import "../centre/links.js";
 import "../files/paths.js";
 import "../software/picker.js";
+import "../home/search.js";

@@ -60,6 +60,8 @@ def my_jobs(tour, jobs):
     running, failed, draft = (
         f"jobs/{jobs[name]['id']}/" for name in ("running", "failed", "draft")
     )
+    tour.go("home/ended/", "#ended-jobs")
+    tour.go("search/?q=job", "#found-pages")
     tour.go("jobs/", ".jobs")
     tour.open_dialog("From an earlier job", menu="New Job")
     tour.open_dialog("From a directory", menu="New Job")

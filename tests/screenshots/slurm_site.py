@@ -3,6 +3,7 @@
 import pwd
 import shutil
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,11 @@ srun python3 -u argon.py --kelvin 94 --steps 2000000 --buffer-mib 180"""
 LARGE = """\
 #SBATCH --nodes=1 --ntasks=8 --time=2:00:00
 srun python3 -u argon.py --kelvin 94 --steps 500000"""
+ENDED = {
+    "argon-equilibrate": "#SBATCH --mem=200M\nsleep 34",
+    "argon-solid-40K": "#SBATCH --mem=200M\nsleep 6; exit 2",
+    "temperature-sweep": "#SBATCH --mem=200M --array=1-12\nsleep 2",
+}
 OTHERS = [
     ("ben", "zeolite-dft", "--nodelist=node03 --ntasks=8 --mem=12G --time=1-0"),
     ("cy", "fold-kinase", "--gres=gpu:1 --ntasks=4 --mem=8G --time=8:00:00"),
@@ -100,6 +106,41 @@ def test_a_running_job_among_others(site, slurm, page):
     camera.take("job", ".log:has-text('kJ/mol')", "#next-script .code", down_to="#overview")
 
 
+@contextmanager
+def notebook(site, jobs_dir):
+    environment = jobs_dir.parent / ".virtualenvs/ml"
+    environment.parent.mkdir()
+    environment.symlink_to(need_tool("apps"))
+    try:
+        options = {"cores": 2, "memory_bytes": 4 * 1024**3, "time_limit_seconds": 4 * 3600}
+        session = Session.launch(
+            site.api("ada"), "jupyter", "", options, environment=str(environment)
+        )
+        yield
+        session.stop()
+    finally:
+        shutil.rmtree(environment.parent)
+
+
+def test_the_first_page(site, slurm, jobs_dir, page):
+    ada = site.api("ada")
+    for name, script in ENDED.items():
+        ada.call("POST", f"jobs/{new_job(ada, name, script)['id']}/submit")
+    slurm.sbatch("ada", "--job-name=fit-density", "--mem=200M", "-o/dev/null", "--wrap=sleep 9")
+    terminal = ada.call("POST", "terminals", json={"cluster": "oakley"})
+    page.goto(f"{site.address}/terminal/")
+    TerminalPage(page).wait_for().choose("Rename this tab")
+    page.get_by_label("Name", exact=True).fill("Editing the inputs")
+    page.keyboard.press("Enter")
+    expect(page.locator(".terminal-tab")).to_contain_text("Editing the inputs")
+    with notebook(site, jobs_dir):
+        page.set_viewport_size({"width": 1200, "height": 900})
+        page.goto(site.address)
+        all_have_ended = f"#ended li:nth-child({len(ENDED) + 1})"
+        Camera(page).take("home", "#under-way a.primary", all_have_ended, down_to="#overview-cards")
+    ada.call("DELETE", f"terminals/{terminal['id']}")
+
+
 def test_a_terminal_in_an_interactive_job(site, page):
     page.set_viewport_size({"width": 1000, "height": 470})
     page.get_by_role("link", name="Terminal", exact=True).click()
@@ -125,22 +166,12 @@ def test_a_terminal_in_an_interactive_job(site, page):
 
 
 def test_a_notebook_that_is_ready(site, jobs_dir, page):
-    environment = jobs_dir.parent / ".virtualenvs/ml"
-    environment.parent.mkdir()
-    environment.symlink_to(need_tool("apps"))
-    try:
-        options = {"cores": 2, "memory_bytes": 4 * 1024**3, "time_limit_seconds": 4 * 3600}
-        session = Session.launch(
-            site.api("ada"), "jupyter", "", options, environment=str(environment)
-        )
+    with notebook(site, jobs_dir):
         page.set_viewport_size({"width": 1100, "height": 900})
         page.goto(f"{site.address}/apps/")
         Camera(page).take(
             "apps", ".session a.primary", ".usage-now", "#gallery h3", down_to="#gallery"
         )
-        session.stop()
-    finally:
-        shutil.rmtree(environment.parent)
 
 
 def test_files_with_a_table_open(site, jobs_dir, page):

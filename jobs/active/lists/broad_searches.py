@@ -20,7 +20,7 @@ def first_rows(matching: Matching, length: int) -> tuple[list[QueueEntry], Array
     """Return a broad search's first `length` rows and their arrays' matches, or else None."""
     if matching.active or matching.filters.sort_or_default(active=False) != "-ended":
         return None
-    if not (matching.may_be_broad_search and (since := _start_of_recent())):
+    if not (matching.may_be_broad_search and (since := start_of_recent())):
         return None
     recent = _ended_since(QueueEntry.with_batches.filter(in_queue(False)), since)
     arrays = ArrayMatches(matching)
@@ -29,7 +29,7 @@ def first_rows(matching: Matching, length: int) -> tuple[list[QueueEntry], Array
     return (rows[:length], arrays) if len(rows) > length else None
 
 
-def _start_of_recent() -> datetime | None:
+def start_of_recent() -> datetime | None:
     ended = QueueEntry.with_batches.filter(in_queue(False)).annotate(end=ENDED_OR_NOTICED_AT)
     ends = ended.order_by("-end").values_list("end", flat=True)
     return next(iter(ends[RECENT_ENTRIES : RECENT_ENTRIES + 1]), None)

@@ -5,6 +5,7 @@ A site's template hides a built-in template of the same name.
 
 import posixpath
 import re
+from collections.abc import Iterable
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -168,24 +169,29 @@ class Catalog:
 
 def available_to(user: User, *, apps: bool = False) -> Catalog:
     """Return the templates of jobs, or with `apps` those of the user's and the site's apps."""
-    kept = _templates_on_clusters(user)
+    kept = on_clusters(user, registry.usable_by(user))
+    wanted = (each for each in (*kept.templates, *on_this_machine()) if each.is_app == apps)
+    return Catalog(sorted(wanted, key=_gallery_order), kept.unread)
+
+
+def on_this_machine() -> list[Template]:
+    """Return the built-in templates of jobs, and the site's templates of jobs and apps."""
     offered = {
         name: read_template(source, name)
         for source in reversed(template_sources.on_this_machine())
         for name in source.names()
     }
-    wanted = (each for each in (*kept.templates, *offered.values()) if each.is_app == apps)
-    return Catalog(sorted(wanted, key=_gallery_order), kept.unread)
+    return list(offered.values())
 
 
-def _templates_on_clusters(user: User) -> Catalog:
-    """Return the user's own and shared templates on all their clusters.
+def on_clusters(user: User, clusters: Iterable[Cluster]) -> Catalog:
+    """Return the user's own and shared templates on the clusters.
 
     The sources are listed in parallel, so that one that does not answer holds up no other.
     """
     places: list[tuple[Connection, SharedFolder | None]] = []
     unread, shared_folders = [], template_sources.shared_folders(user)
-    for cluster in registry.usable_by(user):
+    for cluster in clusters:
         own_and_shared = [None, *(each for each in shared_folders if each.cluster == cluster.id)]
         try:
             connection = connections.connect(cluster.id, user)

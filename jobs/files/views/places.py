@@ -31,7 +31,7 @@ def named(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse
     return render(
         request,
         "files/places.html",
-        {"workspace": workspace, "places": _places(workspace), "directory": path},
+        {"workspace": workspace, "places": places_in(workspace), "directory": path},
     )
 
 
@@ -100,7 +100,7 @@ def pick(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
     )
     directory = posixpath.dirname(path) if listing.file or listing.file_problem else path
     favourites = Favourite.objects.filter(owner=request.user, cluster=workspace.cluster.id)
-    shortcuts = [(x.label, x.path) for x in _places(workspace)] + [
+    shortcuts = [(x.label, x.path) for x in places_in(workspace)] + [
         (str(x), x.path) for x in favourites
     ]
     context = {
@@ -114,7 +114,7 @@ def pick(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
     return render(request, "files/dialogs/picker.html", context)
 
 
-def _places(workspace: Workspace) -> list[places.Place]:
+def places_in(workspace: Workspace) -> list[places.Place]:
     found = places.of_site(workspace.user, workspace.connection)
     return [
         x for x in found if any(is_within(x.real_path, root) for root in workspace.bounds.roots)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from django.db.models import F, Q
+from django.db.models import Q
 from django.utils import timezone
 
 from jobs.active.access.viewer import Viewer
@@ -48,11 +48,7 @@ def since_last_visit(viewer: Viewer, visit: Visit) -> list[Ending]:
     if len(found) == MAX_ENDINGS:
         known_until = max(known_until, found[-1].at)
     if new:
-        # A job goes on after its run has ended while it has child jobs, or a part of a rerun.
-        going_on = Run.objects.filter(
-            job__owner=viewer.user, job__tasks_state__in=ACTIVE_STATES, job__current_run=F("pk")
-        )
-        for key in going_on.filter(entry_key__in=new).values_list("entry_key", flat=True):
+        for key in _going_on(viewer, list(new)):
             known_until = min(known_until, new.pop(key).at - LATE_BY)
         for key in _sessions_without_failure(viewer, list(new)):
             del new[key]
@@ -86,7 +82,7 @@ def _row(entry: QueueEntry, run: Run | None) -> JobRow:
         if entry.state == State.FAILED:
             return row
         return replace(row, state=State.FAILED, state_label="Failed")
-    if run.job.current_run_id == run.pk:
+    if run.job.current_run_id == run.pk and not run.job.is_active:
         return replace(rows.of_job(run.job), key=row.key)
     return replace(row, name=run.name, address=run.get_absolute_url())
 
@@ -96,6 +92,16 @@ def _ended_after(viewer: Viewer, moment: datetime) -> list[Ending]:
     newest = own.annotate(at=ENDED_OR_NOTICED_AT).filter(at__gt=moment).order_by("-at", "-key")
     fields = newest.values_list("key", "state", "restarts", "at")
     return [Ending(*each) for each in fields[:MAX_ENDINGS]]
+
+
+def _going_on(viewer: Viewer, keys: Sequence[int]) -> set[int]:
+    """Return the entries whose jobs in My Jobs have not ended with them.
+
+    A run follows its entry a moment later, and a job lasts as long as its child jobs do.
+    """
+    is_active = Q(current_run__state__in=ACTIVE_STATES) | Q(tasks_state__in=ACTIVE_STATES)
+    jobs = viewer.user.jobs.filter(is_active, current_run__entry_key__in=keys)
+    return set(jobs.values_list("current_run__entry_key", flat=True))
 
 
 def _sessions_without_failure(viewer: Viewer, keys: Sequence[int]) -> list[int]:

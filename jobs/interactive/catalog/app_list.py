@@ -4,6 +4,7 @@ A site's app hides a built-in app of the same name.
 """
 
 import base64
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -67,10 +68,15 @@ class AppList:
 
 def available_to(user: User, cluster: Cluster | None = None) -> AppList:
     found = catalog.available_to(user, apps=True)
-    taken = {each.id for each in found.templates}
-    templates = [*found.templates, *(_built_in(name) for name in BUILT_IN if name not in taken)]
+    templates = [*found.templates, *built_in_beside(found.templates)]
     suited = (each for each in templates if cluster is None or each.suits(cluster))
     return AppList(list(map(_as_app, suited)), found.unread)
+
+
+def built_in_beside(templates: Iterable[Template]) -> list[Template]:
+    """Return the built-in apps that none of these templates hides."""
+    taken = {each.id for each in templates if each.is_app}
+    return [_built_in(name) for name in BUILT_IN if name not in taken]
 
 
 def get(app_id: str, user: User) -> App:

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from jobs.composer.models import Job
+from jobs.composer.models import Job, Run
 from jobs.home.overview import ended_jobs
 from scheduler.model.errors import Unreachable
 from scheduler.model.states import Cause
@@ -144,6 +144,9 @@ def test_job_of_my_jobs_is_listed_once_by_its_name_and_only_when_all_of_it_has_e
     assert "Müller's run Submitting" in jobdeck.read("/")
     jobdeck.wait_for_state(made, "failed")
 
+    Run.objects.update(state="running")  # as until the poll has brought it up to date
+    assert listed(jobdeck.browser) == []
+    Run.objects.update(state="failed")
     Job.objects.update(tasks_state="running")  # as while its child jobs go on
     assert listed(jobdeck.browser) == []
     assert "Müller's run Running" in jobdeck.read("/")
@@ -152,5 +155,5 @@ def test_job_of_my_jobs_is_listed_once_by_its_name_and_only_when_all_of_it_has_e
 
     page = jobdeck.browser.get("/")
     assert "Müller's run Failed: exit code 3" in words(page)
-    assert f'href="/jobs/{made.pk}/">Fix' in page.text
+    assert f'href="/jobs/{made.pk}/" aria-label="Fix' in page.text
     assert len(listed(jobdeck.browser)) == 1

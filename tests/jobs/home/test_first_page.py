@@ -159,8 +159,9 @@ def test_notebook_is_launched_once_and_is_listed_as_ended_only_if_it_fails(
     session = AppSession.objects.get()
     assert again["HX-Redirect"] == session.get_absolute_url()
     assert "Running now Jupyter Submitting" in jobdeck.read("/")
+    assert "Apps Jupyter Your session on" in jobdeck.read("/search/?q=jupyter")
     jobdeck.poll_until(lambda: checking.request_due() or AppSession.objects.get().outcome)
     assert "Jupyter Failed" in jobdeck.read("/")
-    assert f'href="{session.get_absolute_url()}">Fix' in jobdeck.browser.get("/").text
+    assert f'href="{session.get_absolute_url()}" aria-label="Fix' in jobdeck.browser.get("/").text
     AppSession.objects.update(outcome="ended")
     assert "None of your jobs has ended" in jobdeck.read("/")

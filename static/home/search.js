@@ -2,7 +2,7 @@
 // focus stays in the field, and the arrows choose among the results.
 
 import { explain, headers, send } from "../pages/requests.js";
-import { noteStatus } from "../pages/session.js";
+import { noteResponse } from "../pages/session.js";
 
 const TYPING_MILLISECONDS = 120;
 const isMac = /Mac|iPhone|iPad/.test(navigator.platform);
@@ -93,7 +93,7 @@ class SearchBox {
     else this.list.scrollTop = 0;
     if (this.#opensFirst) this.#chosen?.click();
     this.#opensFirst = false;
-    noteStatus(request.status);
+    noteResponse(request);
   }
 
   #choose(option) {

@@ -23,6 +23,7 @@ pytest_plugins = [
     "tests.support.servers.prometheus",
     "tests.support.servers.smtp",
     "tests.support.servers.sshd",
+    "tests.support.session.frame_stack",
     "tests.support.session.order",
     "tests.support.session.passes",
     "tests.support.session.skip_summary",

@@ -42,7 +42,7 @@ class OnSmallDisk(Postgres):
     """Its new databases are in a tablespace. The write-ahead log, which all share, is not."""
 
     def __init__(self, server, disk):
-        super().__init__(server.port, server.password)
+        super().__init__(server.port, server.password, server.programs)
         self.disk = disk
 
     def new_database(self):

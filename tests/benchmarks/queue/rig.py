@@ -234,7 +234,7 @@ class SiteRig(Rig):
         slurm = copy(slurm)
         slurm.cancel_all = lambda: None  # the next portal needs the jobs too
         site = Site(root, slurm, postgres, sign_in="header", clusters=clusters, workers=1)
-        self._site = stack.enter_context(site).start(migrate_first=True)
+        self._site = stack.enter_context(site).start()
         self.started_at = site.started_at
         self.most_connections = stack.enter_context(measuring_connections(site))
         self.address, self.env, self.trust = site.address, site.env, site.nginx.trust

@@ -24,7 +24,7 @@ HOLD = "until [ -e released ]; do sleep 0.1; done"
 
 @pytest.fixture(scope="module")
 def site(start_site):
-    return start_site(prefix="/portal/jobdeck", asks="password+code", may_fork=False)
+    return start_site(prefix="/portal/jobdeck", asks="password+code", from_nothing=True)
 
 
 def fill_in(site, page, name):

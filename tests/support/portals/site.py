@@ -19,6 +19,7 @@ from portal.settings.environment import secret_key
 from scheduler.transports.ssh import Authority
 from tests.support.paths import JOBDECK
 from tests.support.portals.forked import run_jobdeck, start_jobdeck
+from tests.support.portals.migrated_database import load_migrated_tables
 from tests.support.portals.personal import LOOPBACK, Api
 from tests.support.servers.nginx import PROXY_ADDRESS, Nginx
 from tests.support.servers.oidc_provider import oidc_provider
@@ -77,7 +78,11 @@ class JobdeckProcess(Process):
 
 
 class Site(ExitStack):
-    """`clusters` is given the `Sshd` and returns the configuration, which must have oakley."""
+    """`clusters` is given the `Sshd` and returns the configuration, which must have oakley.
+
+    To start sooner it is forked and given a migrated database, unless it is to start
+    `from_nothing`.
+    """
 
     def __init__(
         self,
@@ -92,19 +97,19 @@ class Site(ExitStack):
         clusters=None,
         webs=1,
         workers=2,
-        may_fork=True,
+        from_nothing=False,
         apps_host="",
     ):
         super().__init__()
         self._clusters = clusters or (
             lambda sshd: site_cluster(sshd, slurm, extra=f'groups = ["{GROUP}"]')
         )
-        self._web_count, self._worker_count, self._may_fork = webs, workers, may_fork
+        self._web_count, self._worker_count, self._from_nothing = webs, workers, from_nothing
         self.root, self.slurm, self.postgres = root, slurm, postgres
         self._sign_in, self._prefix, self._asks, self._changes = sign_in, prefix, asks, env or {}
         self._apis, self._apps_host = {}, apps_host
 
-    def start(self, *, migrate_first=False):
+    def start(self):
         root, port, redis_port = self.root, free_port(), free_port()
         self.address = f"https://127.0.0.1:{port}{self._prefix}"
         self.web_ports = [free_port() for _ in range(self._web_count)]
@@ -114,6 +119,9 @@ class Site(ExitStack):
         self.callback(self.slurm.cancel_all)
         self.redis = self.enter_context(redis_server(root, redis_port))
         (root / "clusters.toml").write_text(self._clusters(self.sshd))
+        database = self.postgres.new_database()
+        if not self._from_nothing:
+            load_migrated_tables(self.postgres, database)
         self.env = {"PATH": os.environ["PATH"], "HOME": str(root), "LANG": "C.UTF-8"}
         self.env |= site_environment(
             root,
@@ -121,7 +129,7 @@ class Site(ExitStack):
             JOBDECK_URL=self.address,
             JOBDECK_APPS_URL=self._apps_host and f"https://{self._apps_host}:{port}",
             JOBDECK_SIGN_IN=self._sign_in,
-            DATABASE_URL=self.postgres.url(self.postgres.new_database()),
+            DATABASE_URL=self.postgres.url(database),
             REDIS_URL=f"redis://127.0.0.1:{redis_port}/0",
             **(self._start_provider() if self._sign_in == "oidc" else {}),
             **self._changes,
@@ -131,10 +139,8 @@ class Site(ExitStack):
             Nginx(root, port, self.web_port, self._prefix, passwords, more_ports=more_ports)
         )
 
-        if migrate_first:
-            assert self.command("manage", "migrate").returncode == 0
         self.started_at = time.time()
-        # All at once, and usually on an empty database, as a first `docker compose up` starts them.
+        # All at once, as `docker compose up` starts them.
         one_each = ["--processes", "1"] if more_ports else []
         self.webs = [
             self._launch(f"web{number}", "web", "--port", web_port, *one_each)
@@ -203,7 +209,7 @@ class Site(ExitStack):
             env=env,
             cwd=self.root,
             hidden=[self.sshd.directory / "home", *hidden],
-            may_fork=self._may_fork,
+            may_fork=not self._from_nothing,
         )
         self.push(process.launch())
         return process

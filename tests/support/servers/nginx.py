@@ -27,7 +27,8 @@ class Nginx(Process):
         self, directory, port, upstream_port, prefix, passwords=None, changes=None, more_ports=()
     ):
         self.certificate, key = directory / "certificate.pem", directory / "key.pem"
-        make = [need_program("openssl"), "req", "-x509", "-nodes", "-newkey", "rsa:2048"]
+        make = [need_program("openssl"), "req", "-x509", "-nodes", "-newkey", "ec"]
+        make += ["-pkeyopt", "ec_paramgen_curve:P-256"]
         make += ["-subj", "/CN=localhost", "-addext", "subjectAltName=IP:127.0.0.1"]
         subprocess.run(
             [*make, "-out", self.certificate, "-keyout", key], check=True, capture_output=True

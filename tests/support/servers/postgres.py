@@ -18,8 +18,8 @@ from tests.support.waiting import free_port
 
 
 class Postgres:
-    def __init__(self, port, password):
-        self.port, self.password = port, password
+    def __init__(self, port, password, programs):
+        self.port, self.password, self.programs = port, password, programs
         self.process = None
 
     def url(self, database="postgres"):
@@ -41,7 +41,7 @@ def postgres():
     debians = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     initdb = debians[-1] if debians else Path(need_program("initdb"))
     directory = Path(tempfile.mkdtemp(prefix="jobdeck-postgres-"))
-    server = Postgres(free_port(), secrets.token_hex(8))
+    server = Postgres(free_port(), secrets.token_hex(8), initdb.resolve().parent)
     (directory / "password").write_text(server.password)
     options = {"cwd": directory}
     if os.geteuid() == 0:  # which PostgreSQL refuses to run as

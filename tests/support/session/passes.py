@@ -13,7 +13,7 @@ from django.db import connection
 from django.db.models.signals import post_migrate
 from django.test import TransactionTestCase
 
-from tests.support.portals.migrated_database import migrated_database
+from tests.support.portals.migrated_database import load_migrated_tables, migrated_database
 
 DATABASE = os.environ.get("JOBDECK_TEST_DATABASE")
 
@@ -58,6 +58,8 @@ def django_db_modify_db_settings(request):
     if DATABASE == "postgresql":
         server = request.getfixturevalue("postgres")
         settings.DATABASES["default"].update(PORT=server.port, PASSWORD=server.password)
+        name = settings.DATABASES["default"]["TEST"]["NAME"] = server.new_database()
+        load_migrated_tables(server, name)
         type(connection.ops).sql_flush = _delete_all_rows
     else:
         settings.DATABASES["default"]["TEST"]["NAME"].write_bytes(migrated_database())
@@ -74,7 +76,7 @@ def django_db_setup(django_db_setup, django_db_blocker):
 
 @pytest.fixture(scope="session")
 def django_db_keepdb():
-    """Have Django use the SQLite database that is already migrated. Each run has a new copy."""
+    """Have Django use the database that is already migrated. Each run has a new copy."""
     return True
 
 

@@ -105,6 +105,7 @@ def start_background_work() -> None:
     unfinished_writes.abandon_all()
     celery.start_workers()
     celery.start_beat()
+    enqueue(Task.TICK)  # The first polls need not wait for beat.
     # Beat first sends this after an hour, and a portal may never run for so long.
     enqueue(Task.CLEAN_UP)
 

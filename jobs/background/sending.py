@@ -30,6 +30,9 @@ class Task(StrEnum):
 
     PERFORM_OPERATION = "perform_operation"
 
+    KEEP_ACCOUNTING = "keep_accounting"
+    READ_ACCOUNTING = "read_accounting"
+
     SUBMIT_RUN = "submit_run"
     FINISH_DELETION = "finish_deletion"
     REMOVE_LEFTOVER = "remove_leftover"

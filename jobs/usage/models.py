@@ -1,4 +1,4 @@
-"""The stored samples of usage, and the state of each cluster's sampling."""
+"""The stored samples of usage, the daily totals from accounting, and how each is being read."""
 
 from enum import StrEnum
 
@@ -102,3 +102,67 @@ class SamplingStatus(models.Model):
 
     def __str__(self) -> str:
         return self.cluster
+
+
+class DailyUsage(models.Model):
+    """What one user's jobs held on one day under one account and group, by the accounting.
+
+    These rows outlive both History and the scheduler's own records.
+    """
+
+    cluster = models.CharField(max_length=50)
+    day = models.DateField()
+    user = models.TextField()
+    group = models.TextField()
+    account = models.TextField()
+    jobs = models.BigIntegerField()
+    continued_jobs = models.BigIntegerField()  # Those of `jobs` that ran on from the day before.
+    core_seconds = models.BigIntegerField()
+    gpu_seconds = models.BigIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["cluster", "day"], name="daily_usage_day")]
+
+    def __str__(self) -> str:
+        return f"{self.user} on {self.day}"
+
+
+class AccountedDay(models.Model):
+    """The record that a day has been read from accounting, even if no job ran on it."""
+
+    cluster = models.CharField(max_length=50)
+    day = models.DateField()
+    start = models.DateTimeField()  # It shows whether the time zone has changed since.
+    is_everyones = models.BooleanField()  # A personal portal may read only its user's jobs.
+    read_at = models.DateTimeField()
+    due_at = models.DateTimeField(null=True)  # When to read the day again, if ever.
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cluster", "day"], name="one_accounted_day")]
+
+    def __str__(self) -> str:
+        return f"{self.cluster} on {self.day}"
+
+
+class AccountingStatus(models.Model):
+    """How the reading of a cluster's accounting is going, and who leads its accounts."""
+
+    cluster = models.CharField(primary_key=True, max_length=50)
+    rest_until = models.DateTimeField(null=True)  # No day is read before this time.
+    problem = models.TextField(default="")  # Why the last reading failed.
+    is_off = models.BooleanField(default=False)
+    # Why accounting hides other users' jobs from the account that polls, if it does.
+    why_private = models.TextField(default="")
+    kept_since = models.DateTimeField(null=True)
+    has_gpus = models.BooleanField(default=True)
+
+    leaders = models.JSONField(default=dict)  # The names of the leaders, by account.
+    parents = models.JSONField(default=dict)  # The account above each account.
+    leaders_at = models.DateTimeField(null=True)  # When those two were last read.
+
+    def __str__(self) -> str:
+        return self.cluster
+
+    @classmethod
+    def of(cls, cluster_id: str) -> "AccountingStatus":
+        return cls.objects.filter(cluster=cluster_id).first() or cls(cluster=cluster_id)

@@ -58,6 +58,7 @@ PAGES_BY_ROUTE = {
     "usage:cluster": "researchers/how-to/clusters.md",
     "usage:node": "researchers/how-to/clusters.md#look-at-a-node",
     "software:page": "researchers/how-to/software.md",
+    "usage:hours": "researchers/how-to/hours.md",
     "usage:report": "admins/cluster-usage.md",
     "tokens": "researchers/how-to/use-the-api.md#get-a-token",
     "centre:announcements": "admins/centre.md#post-an-announcement",

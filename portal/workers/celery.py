@@ -16,8 +16,8 @@ from jobs.background.sending import Task
 THREADS = {"polls": 16, "actions": 4, "samples": 8, "queries": 8, "files": 2}
 # A task that is not listed here goes to "actions".
 TASKS_BY_QUEUE = {
-    "polls": (Task.TICK, Task.POLL, Task.RECOVER, Task.CLEAN_UP),
-    "samples": (Task.SAMPLE,),
+    "polls": (Task.TICK, Task.POLL, Task.RECOVER, Task.CLEAN_UP, Task.KEEP_ACCOUNTING),
+    "samples": (Task.SAMPLE, Task.READ_ACCOUNTING),
     "files": (Task.ADVANCE_FILE_TASK, Task.DISCARD_UPLOAD, Task.MEASURE_PROJECT),
     "queries": (
         Task.ANSWER_QUERY,
@@ -35,7 +35,12 @@ TASKS_BY_QUEUE = {
 }
 # Each periodic task has the seconds between its starts, and the seconds after which a message that
 # no worker has taken is dropped.
-SCHEDULE = {Task.TICK: (0.5, 5), Task.RECOVER: (5, 30), Task.CLEAN_UP: (3600, 600)}
+SCHEDULE = {
+    Task.TICK: (0.5, 5),
+    Task.RECOVER: (5, 30),
+    Task.CLEAN_UP: (3600, 600),
+    Task.KEEP_ACCOUNTING: (60, 60),
+}
 MODULES = [
     "portal.workers.tasks",
     "jobs.active.tasks",
@@ -44,6 +49,7 @@ MODULES = [
     "jobs.composer.tasks",
     "jobs.files.tasks",
     "jobs.software.tasks",
+    "jobs.usage.tasks",
     "jobs.interactive.tasks",
     "jobs.terminal.tasks",
     "jobs.in_use.tasks",

@@ -14,6 +14,7 @@ from typing import ClassVar
 
 from scheduler.adapters.base import Capability
 from scheduler.adapters.declarations import Feature
+from scheduler.model.accounting import AccountingSettings, Allocation
 from scheduler.model.commands import Command, ShellCommand
 from scheduler.model.dags import Dag, DagPlan, DagProblem, Rescue
 from scheduler.model.dependencies import Dependency
@@ -312,6 +313,34 @@ class Accounts(Capability, ABC):
         """Return, by account, the users who may charge it and, each after an @, the Unix groups.
 
         Leave out an account that is open to all, or that every new user gets.
+        """
+
+    def account_leaders(self) -> Mapping[str, Set[str]]:
+        """Return, by account, the users who manage it, if the scheduler has such a role."""
+        return {}
+
+    def account_parents(self) -> Mapping[str, str]:
+        """Return the account above each account, if accounts form a tree."""
+        return {}
+
+
+class AccountedUsage(Capability, ABC):
+    """Reads from accounting what jobs have held, as the scheduler's own reports count it.
+
+    An adapter that has this also has `Accounts` and `Privacy`.
+    """
+
+    unsupported = "{title} does not account for the cores that jobs have held."
+
+    @abstractmethod
+    def settings(self) -> AccountingSettings | None:
+        """Return what accounting records, or None if it is turned off."""
+
+    @abstractmethod
+    def allocations(self, start: datetime, end: datetime, user: str = "") -> Sequence[Allocation]:
+        """Return every attempt that ran from `start` until before `end`, of one user or of all.
+
+        Never leave one out: raise `Unreachable` if the answer cannot be read in full.
         """
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from scheduler.adapters import ADAPTERS
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.capabilities import (
+    AccountedUsage,
     Accounts,
     ClusterOutlook,
     DependencyChanges,
@@ -66,6 +67,7 @@ ABILITIES: dict[str, Callable[[type[Adapter]], bool]] = {
     "That shell is inside the job's allocation": _shells_have("enters_allocation"),
     "Interactive jobs": _shells_have("has_interactive_jobs"),
     "Earlier jobs from accounting": lambda each: each.has(History),
+    "Core and GPU hours from accounting": lambda each: each.has(AccountedUsage),
     "The user's usage and fair share": lambda each: each.has(FairShare),
     "CPU and memory of a running job": lambda each: each.has(StepUsage) or each.has(RecordedUsage),
     "Output fetched from the node": lambda each: each.has(SpooledOutput),

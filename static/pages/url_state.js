@@ -90,3 +90,20 @@ document.addEventListener("input", ({ target: field }) => {
 addEventListener("popstate", () => {
   if (withoutHash() !== shown) location.reload();
 });
+
+// The form of a date menu changes the dates in the address, and keeps the other filters.
+document.addEventListener("submit", (event) => {
+  if (!event.target.matches("[data-dates]")) return;
+  event.preventDefault();
+  const { from, to } = event.target.elements;
+  if (to.value && to.value < from.value) {
+    to.setCustomValidity("The last day cannot be before the first.");
+    to.reportValidity();
+    to.form.addEventListener("input", () => to.setCustomValidity(""), { once: true });
+    return;
+  }
+  const address = new URL(location.href);
+  for (const name of ["page", "open", "range"]) address.searchParams.delete(name);
+  for (const field of [from, to]) put(address, field);
+  location.assign(address);
+});

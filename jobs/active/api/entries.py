@@ -11,7 +11,7 @@ from jobs.active.api.viewers import watching_viewer
 from jobs.active.entries import entry_counts, lookup
 from jobs.active.history import backfill
 from jobs.active.lists import grouping, paging, sorted_history
-from jobs.active.lists.filters import Filters
+from jobs.active.lists.filters import Filters, HistoryFilters
 from jobs.active.lists.grouping import Group, GroupBy
 from jobs.active.lists.matching import Matching
 from jobs.active.lists.paging import PagedRows
@@ -67,7 +67,9 @@ def list_queue(request: UserRequest, filters: Query[Filters], window: Query[Wind
 
 
 @router.get("history", response=Items[EntryOut])
-def list_history(request: UserRequest, filters: Query[Filters], window: Query[Window]) -> Any:
+def list_history(
+    request: UserRequest, filters: Query[HistoryFilters], window: Query[Window]
+) -> Any:
     return _list_window(Matching(filters, _history_viewer(request), active=False), window)
 
 
@@ -80,7 +82,7 @@ def count_queue(
 
 @router.get("history/counts", response=Items[Group])
 def count_history(
-    request: UserRequest, by: GroupBy, filters: Query[Filters], window: Query[Window]
+    request: UserRequest, by: GroupBy, filters: Query[HistoryFilters], window: Query[Window]
 ) -> Any:
     return items(grouping.count_by(by, filters, _history_viewer(request), active=False), window)
 

@@ -6,7 +6,8 @@ from itertools import chain
 
 from django.db.models import Case, Exists, Expression, F, OuterRef, Q, QuerySet, Sum, Value, When
 from django.db.models.expressions import Combinable
-from django.db.models.functions import Coalesce, Greatest, NullIf
+from django.db.models.functions import Coalesce, Greatest, Least, NullIf
+from django.utils import timezone
 
 from jobs.active.models import ENDED_OR_NOTICED_AT, EarlierAttempt, QueueEntry, in_queue
 from jobs.active.models.indexing import SecondsSince
@@ -49,11 +50,11 @@ def last_attempts(
     """Return the active and the ended entries that ran in the period, for `HOURS_HELD` to sum."""
     begun = entries.filter(started_at__lt=end)
     parts = [
-        (on_nodes_now(begun), Value(end)),
+        (on_nodes_now(begun), Value(max(end, timezone.now()))),
         (ended_since(begun, start).order_by(), ENDED_OR_NOTICED_AT),
     ]
     return [
-        part.annotate(hours=_hours_between(start, Coalesce("suspended_at", until)))
+        part.annotate(hours=_hours_between(start, end, Coalesce("suspended_at", until)))
         for part, until in parts
     ]
 
@@ -69,15 +70,16 @@ def earlier_attempts(
         ended_at__gte=start,
         started_at__lt=end,
     )
-    return attempts.annotate(hours=_hours_between(start, F("ended_at")))
+    return attempts.annotate(hours=_hours_between(start, end, F("ended_at")))
 
 
-def _hours_between(start: datetime, until: Combinable) -> Expression:
-    """Return the hours that an attempt ran after `start`, less the time that it was suspended.
+def _hours_between(start: datetime, end: datetime, until: Combinable) -> Expression:
+    """Return the hours that an attempt ran in the period, less the time that it was suspended.
 
     Schedulers do not say when a job was suspended, so that time is spread evenly over the attempt.
     """
-    within = Greatest(SecondsSince(until, Greatest("started_at", Value(start))), 0.0)
+    first, last = Greatest("started_at", Value(start)), Least(until, Value(end))
+    within = Greatest(SecondsSince(last, first), 0.0)
     whole = NullIf(SecondsSince(until, "started_at"), 0.0)
     share = Greatest(1.0 - Coalesce(F("suspended_seconds") / whole, 0.0), 0.0)
     return within * Case(When(suspended_seconds=0, then=1.0), default=share) / 3600.0

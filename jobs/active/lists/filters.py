@@ -3,11 +3,13 @@
 from typing import Annotated, Literal
 from urllib.parse import urlencode
 
-from django.db.models import OrderBy, QuerySet
+from django.db.models import OrderBy, Q, QuerySet
+from django.db.models.lookups import GreaterThanOrEqual, LessThan
 from pydantic import BaseModel, Field
 
 from jobs.active.lists.columns import COLUMNS
-from jobs.active.models import QueueEntry
+from jobs.active.models import ENDED_OR_NOTICED_AT, QueueEntry
+from jobs.pages.date_ranges import DateRange, end_of, start_of
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.states import State
 
@@ -43,7 +45,13 @@ class Filters(BaseModel, frozen=True):
     @property
     def as_query(self) -> str:
         """Return a query string that selects the same jobs and tasks as the list does."""
-        return urlencode(self.model_dump(exclude_defaults=True, exclude={"sort", "fold"}))
+        chosen = self.model_dump(by_alias=True, exclude_defaults=True, exclude={"sort", "fold"})
+        return urlencode(chosen)
+
+    @property
+    def on_dates(self) -> Q:
+        """Return the condition for the entries that ended on the chosen dates."""
+        return Q()
 
     def sorted(self, entries: QuerySet[QueueEntry], active: bool) -> QuerySet[QueueEntry]:
         sort = self.sort_or_default(active)
@@ -55,3 +63,19 @@ class Filters(BaseModel, frozen=True):
 
     def sort_or_default(self, active: bool) -> str:
         return self.sort or ("-id" if active else "-ended")
+
+
+class HistoryFilters(Filters, DateRange, frozen=True):
+    """History also takes the dates on which jobs and tasks ended."""
+
+    @property
+    def on_dates(self) -> Q:
+        since = (
+            [GreaterThanOrEqual(ENDED_OR_NOTICED_AT, start_of(self.first))] if self.first else []
+        )
+        until = [LessThan(ENDED_OR_NOTICED_AT, end_of(self.last))] if self.last else []
+        return Q(*since, *until)
+
+
+def filters_of(*, active: bool) -> type[Filters]:
+    return Filters if active else HistoryFilters

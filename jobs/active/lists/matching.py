@@ -68,7 +68,7 @@ class Matching:
         if self._candidates is not None:
             return QueueEntry.objects.filter(self._candidates, unindexed(condition))
         # Given an index, SQLite would read everyone's jobs user by user, which is slower.
-        reads_all = self.is_everyones and self._is_folded_history
+        reads_all = self.is_everyones and self._is_folded_history and not self.filters.on_dates
         return QueueEntry.objects.filter(unindexed(condition) if reads_all else condition)
 
     def tasks_of(
@@ -253,7 +253,7 @@ def _counted_filters(filters: Filters) -> Q:
 
 def _uncounted_filters(filters: Filters, words: Iterable[str], named: Collection[int]) -> Q:
     """Return the condition for the filters that only the entries themselves can answer."""
-    condition = _has_key(named) if named else Q()
+    condition = filters.on_dates & (_has_key(named) if named else Q())
     if site := filters.site.strip():
         condition &= Q(site=site)
     if filters.reason:

@@ -14,7 +14,7 @@ from jobs.active.access.viewer import Viewer
 from jobs.active.entries import chains, lookup
 from jobs.active.entries.from_records import as_record
 from jobs.active.explanations import diagnosis
-from jobs.active.lists.filters import Filters
+from jobs.active.lists.filters import filters_of
 from jobs.active.lists.matching import Matching
 from jobs.active.models import QueueEntry
 from jobs.active.queries import shell_commands, topics
@@ -55,7 +55,8 @@ def entry(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpRespo
         "healths": data_age.watch([row.cluster], viewer.statuses),
     }
     if found.is_batch:
-        matching = Matching(parse_query(request, Filters), viewer, active=found.is_active)
+        filters = parse_query(request, filters_of(active=found.is_active))
+        matching = Matching(filters, viewer, active=found.is_active)
         in_order = (
             matching.tasks_of([found.key]).defer("search_text").order_by("task_number", "key")
         )

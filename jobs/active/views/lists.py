@@ -8,15 +8,16 @@ from django.http import HttpResponse, HttpResponseBase, HttpResponseNotModified
 
 from jobs.active.access.viewer import Viewer
 from jobs.active.explanations import holds
-from jobs.active.history import backfill
+from jobs.active.history import backfill, retention
 from jobs.active.lists import columns, export, grouping, list_versions
-from jobs.active.lists.filters import Filters
+from jobs.active.lists.filters import Filters, HistoryFilters, filters_of
 from jobs.active.lists.matching import Matching
 from jobs.active.views import control_dialog, list_contents, table_rows
 from jobs.active.views.list_contents import Contents
 from jobs.active.views.parameters import PageParameters, parse_query
 from jobs.clusters.status import data_age
 from jobs.clusters.status.data_age import Health
+from jobs.pages.date_ranges import DateMenu, day_of
 from jobs.pages.responses import UserRequest, is_from_script, page_or_fragment
 from scheduler.model.states import FINAL_STATES, QUEUE_STATES, State
 
@@ -37,7 +38,7 @@ def entries(request: UserRequest, active: bool) -> HttpResponse:
     if is_refresh and shown_version == version:
         headers = {"Polled-At": polled_at.isoformat() if polled_at else ""}
         return HttpResponseNotModified(headers=headers)
-    matching = Matching(_filters(request), viewer, active=active)
+    matching = Matching(_filters(request, active), viewer, active=active)
     is_another = is_refresh and list_versions.is_of_another_list(shown_version, address)
     contents = _contents(request, matching, viewer, is_refresh, is_another)
     context = _context(request, matching, viewer, healths, contents) | {"polled_at": polled_at}
@@ -48,8 +49,8 @@ def entries(request: UserRequest, active: bool) -> HttpResponse:
     return response
 
 
-def _filters(request: UserRequest) -> Filters:
-    return parse_query(request, Filters).model_copy(update={"fold": True})
+def _filters(request: UserRequest, active: bool) -> Filters:
+    return parse_query(request, filters_of(active=active)).model_copy(update={"fold": True})
 
 
 def _contents(
@@ -100,6 +101,8 @@ def _context(
         "page": contents.page,
         "pending_backfills": [] if active else backfill.catch_up(viewer, healths),
     }
+    if isinstance(filters, HistoryFilters):
+        context |= _dates(filters)
     if by := parameters.by:
         context["groups"] = [(each, grouping.label_of(by, each.value)) for each in contents.page]
         context["most_tasks"] = contents.most_tasks
@@ -107,6 +110,15 @@ def _context(
         query = urlencode({name: value for name, value in request.GET.items() if name != "open"})
         context |= _table(viewer, matching, contents, set(parameters.open), query)
     return context
+
+
+def _dates(filters: HistoryFilters) -> dict[str, Any]:
+    """Return the menu of dates, and History's first day if the chosen dates reach back to it."""
+    kept_from, earliest = day_of(retention.kept_since()), filters.first or filters.last
+    return {
+        "dates": DateMenu.of(filters.first, filters.last),
+        "kept_from": kept_from if earliest and earliest <= kept_from else None,
+    }
 
 
 def _table(
@@ -129,7 +141,7 @@ def _table(
 def as_csv(request: UserRequest, active: bool) -> HttpResponseBase:
     """Return the list, with a line for each started task, or its counts by group as CSV."""
     viewer, name = Viewer(request.user), "active-jobs" if active else "history"
-    filters = _filters(request)
+    filters = _filters(request, active)
     if by := parse_query(request, PageParameters).by:
         groups = grouping.count_by(by, filters, viewer, active=active)
         return export.as_file(f"{name}-by-{by}", [by, "jobs", "tasks"], map(astuple, groups))

@@ -41,9 +41,10 @@ EXAMPLES = {
     "denied_groups": '["guests"]',
     "visibility": '"group"',
     "trust_names": "true",
+    "leaders": '{ "account:chem" = ["ada"], "group:bio" = ["cy", "@bio-office"] }',
 }
 # Only a site uses these keys. A personal portal ignores them.
-SITE_KEYS = ("poll_user", "groups", "denied_groups", "visibility", "trust_names")
+SITE_KEYS = ("poll_user", "groups", "denied_groups", "visibility", "trust_names", "leaders")
 
 
 class Cluster(BaseModel):
@@ -76,6 +77,8 @@ class Cluster(BaseModel):
     visibility: Literal["all", "group", "own"] | None = None
     # Whether an account name is taken to be the same person's as on the earlier clusters.
     trust_names: bool = False
+    # The users and @groups who see the hours of each account:NAME or group:NAME.
+    leaders: dict[str, list[str]] = {}
 
     @field_validator("host")
     @classmethod
@@ -116,6 +119,17 @@ class Cluster(BaseModel):
             if "$" in re.sub(r"\$(USER|GROUP|\{USER\}|\{GROUP\})", "", path):
                 raise ValueError(f"“{path}” can have only the variables $USER and $GROUP")
         return given
+
+    @field_validator("leaders")
+    @classmethod
+    def _has_groups_and_names(cls, leaders: dict[str, list[str]]) -> dict[str, list[str]]:
+        for led, names in leaders.items():
+            if not re.fullmatch(r"(account|group):\S(.*\S)?", led):
+                raise ValueError(f"“{led}” must be account:NAME or group:NAME")
+            for name in names:
+                if not (UNIX_NAME.fullmatch(name) or re.fullmatch(r"@[^,]+", name)):
+                    raise ValueError(f"“{name}” is not one user's name, or a group's after an @")
+        return leaders
 
     @field_validator("env")
     @classmethod

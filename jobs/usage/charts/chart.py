@@ -91,10 +91,7 @@ class Chart:
     @cached_property
     def top(self) -> float:
         """Return the top of the axis, a round number in the displayed unit. Its bottom is 0."""
-        needed = max(1.05 * self._highest / self.scale[0], 1)
-        magnitude = 10 ** math.floor(math.log10(needed))
-        steps = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
-        top = next(step * magnitude for step in steps if step * magnitude >= needed)
+        top = round_up(max(1.05 * self._highest / self.scale[0], 1))
         return float(math.ceil(top) if self.unit in (Unit.GPUS, Unit.JOBS) else top)
 
     @property
@@ -182,6 +179,13 @@ class Chart:
         number = f"{value / divisor:,.1f}".removesuffix(".0")
         is_singular = number == "1" and self.unit in (Unit.CORES, Unit.GPUS, Unit.JOBS)
         return f"{number} {unit.removesuffix('s') if is_singular else unit}"
+
+
+def round_up(value: float) -> float:
+    """Return a round number for the top of an axis that must reach this positive value."""
+    magnitude = 10.0 ** math.floor(math.log10(value))
+    steps = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
+    return next(step * magnitude for step in steps if step * magnitude >= value)
 
 
 def _measured_values(line: Line) -> Array:

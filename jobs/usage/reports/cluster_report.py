@@ -1,19 +1,18 @@
-"""The report for a cluster's admins: who uses it, which jobs waste it, which nodes fail jobs."""
+"""The report for a cluster's admins: how busy it is, which jobs waste it, which nodes fail jobs."""
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import chain
 from operator import itemgetter
-from typing import Any
 
 import numpy as np
-from django.db.models import Case, Count, Exists, F, FilteredRelation, OuterRef, Q, Sum, When
+from django.db.models import Case, Count, F, Q, Sum, When
 
 from jobs.active.entries import periods
 from jobs.active.models import QueueEntry, in_queue
+from jobs.usage.hours.totals import Total
 from jobs.usage.models import SeriesKind
 from jobs.usage.samples import retention, storage
 from jobs.usage.series import Series
@@ -25,60 +24,26 @@ MAX_ROWS = 25
 NOT_NODE_FAULTS = (Cause.TIME_LIMIT, Cause.MEMORY, Cause.PREEMPTED)
 
 
-@dataclass
-class UsageTotal:
-    """The usage of one user, group or account."""
-
-    name: str
-    jobs: int = 0
-    core_hours: float = 0
-    gpu_hours: float = 0
-    measured_core_hours: float = 0
-    busy_core_hours: float = 0
-
-    @property
-    def percent_busy(self) -> float | None:
-        """Return how busy the cores were, or None unless most core-hours were measured."""
-        is_measured = self.measured_core_hours > self.core_hours / 2
-        return 100 * self.busy_core_hours / self.measured_core_hours if is_measured else None
-
-
-def usage_by(cluster_id: str, field: str, start: datetime, end: datetime) -> list[UsageTotal]:
-    """Return the usage by `field`, which is user, group or account, the largest first.
-
-    Only the part of each job that lies between `start` and `end` counts.
-    """
-    entries = QueueEntry.objects.filter(cluster=cluster_id)
-    measured = entries.alias(
-        share=FilteredRelation("curves", condition=Q(curves__kind=SeriesKind.SHARE))
+def percent_busy(
+    cluster_id: str, field: str, totals: Sequence[Total], start: datetime, end: datetime
+) -> dict[str, float]:
+    """Return how busy the cores were, for the totals of which most core-hours were measured."""
+    core_hours = {each.value: each.core_hours for each in totals}
+    entries = QueueEntry.objects.filter(
+        cluster=cluster_id,
+        curves__kind=SeriesKind.SHARE,
+        curves__cores__isnull=False,
+        **{f"{field}__in": list(core_hours)},
     )
-    last = [
-        part.values(value=F(field), is_measured=Q(share__cores__isnull=False)).annotate(
-            jobs=Count("*"),
-            **periods.HOURS_HELD,
-            busy_core_hours=Sum(F("hours") * F("share__cores")),
-        )
-        for part in periods.last_attempts(measured, start, end)
-    ]
-    # A job counts once, however many of its attempts lie in the period.
-    active, ended = periods.last_attempts(entries.filter(key=OuterRef("entry")), start, end)
-    earlier = (
-        periods.earlier_attempts(entries, start, end)
-        .values(value=F(f"entry__{field}"))
-        .annotate(
-            jobs=Count("entry", distinct=True, filter=~Exists(active) & ~Exists(ended)),
-            **periods.HOURS_HELD,
-        )
-    )
-    sums: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    rows: Iterable[Any] = chain(*last, earlier)
-    for row in rows:
-        figures = sums[row.pop("value")]
-        if row.pop("is_measured", False):
-            row["measured_core_hours"] = row["core_hours"]
-        figures.update({name: total for name, total in row.items() if total})
-    totals = [UsageTotal(name, **figures) for name, figures in sums.items()]
-    return sorted(totals, key=lambda each: (-each.core_hours, each.name))
+    held, busy = defaultdict[str, float](float), defaultdict[str, float](float)
+    for part in periods.last_attempts(entries, start, end):
+        for name, held_hours, busy_hours in part.values_list(field).annotate(
+            held=periods.HOURS_HELD["core_hours"], busy=Sum(F("hours") * F("curves__cores"))
+        ):
+            held[name] += held_hours
+            busy[name] += busy_hours
+    measured = (name for name in held if held[name] > core_hours[name] / 2)
+    return {name: 100 * busy[name] / held[name] for name in measured}
 
 
 @dataclass(frozen=True)
@@ -160,10 +125,10 @@ class SuspectNode:
         return 100 * self.failed / self.jobs
 
 
-def suspect_nodes(cluster_id: str, start: datetime) -> list[SuspectNode]:
+def suspect_nodes(cluster_id: str, start: datetime, end: datetime) -> list[SuspectNode]:
     """Return the nodes on which several users' jobs have failed more often than chance explains."""
     ended = periods.ended_since(QueueEntry.objects.filter(cluster=cluster_id), start).order_by()
-    judged = ended.filter(state__in=[State.COMPLETED, State.FAILED]).exclude(
+    judged = ended.filter(Q(end__lt=end), state__in=[State.COMPLETED, State.FAILED]).exclude(
         cause__in=NOT_NODE_FAULTS
     )
     jobs, failed, users = Counter[str](), Counter[str](), defaultdict(set)

@@ -22,6 +22,7 @@ from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, joined
 from scheduler.adapters.slurm import control as slurm_control
 from scheduler.adapters.slurm import dependencies, obstacles, replies, variables
 from scheduler.adapters.slurm import submission as sbatch
+from scheduler.adapters.slurm.capabilities.accounted_usage import SlurmAccountedUsage
 from scheduler.adapters.slurm.capabilities.accounts import SlurmAccounts
 from scheduler.adapters.slurm.capabilities.dependencies import SlurmDependencyChanges
 from scheduler.adapters.slurm.capabilities.details import SlurmDetails
@@ -84,6 +85,7 @@ class SlurmAdapter(Adapter):
         SlurmInventory,
         SlurmOutlook,
         SlurmAccounts,
+        SlurmAccountedUsage,
         SlurmPrivacy,
         SlurmStepUsage,
         SlurmCommandInJob,

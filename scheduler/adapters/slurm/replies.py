@@ -15,6 +15,7 @@ UNCONFIGURED = (
     "Slurm's programs are installed, but find no slurm.conf. Set SLURM_CONF in the cluster's "
     "env, or name a login node as its host."
 )
+USES_SLURMDBD = re.compile(r"^AccountingStorageType\s*=.*slurmdbd", re.MULTILINE)
 
 ERRORS = ErrorPatterns(
     lost_in_transit=re.compile(

@@ -47,6 +47,11 @@ def moment(text: str) -> datetime | None:
     return datetime.fromtimestamp(int(text), UTC)
 
 
+def in_utc(time: datetime) -> str:
+    """Write a time as an argument for a program that runs under `variables.IN_UTC`."""
+    return f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%S}"
+
+
 @lru_cache(CACHE_SIZE)
 def time_limit(text: str) -> int | None:
     try:

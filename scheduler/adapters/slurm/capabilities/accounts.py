@@ -21,18 +21,27 @@ class SlurmAccounts(Accounts):
                 members[account].add(user)
         return dict(members)
 
+    def account_leaders(self) -> Mapping[str, Set[str]]:
+        rows = self._show("accounts", "withcoord", columns="account,coordinators")
+        return {account: set(names.split(",")) for account, names in rows if names}
+
+    def account_parents(self) -> Mapping[str, str]:
+        rows = self._associations("account,parentname", "user=")
+        return {account: parent for account, parent in rows if parent}
+
     def _associations(self, columns: str, *conditions: str) -> list[list[str]]:
-        """Return these columns of this cluster's associations, or no rows without accounting."""
-        client = Client(self.adapter)
-        query = ("show", "associations", *conditions, f"format=cluster,{columns}")
-        reply = client.ask(
-            "sacctmgr", "--noheader", "--parsable2", *query, timeout=ACCOUNTING_TIMEOUT_SECONDS
-        )
+        """Return these columns of this cluster's associations."""
+        rows = self._show("associations", *conditions, columns=f"cluster,{columns}")
+        if len({row[0] for row in rows}) > 1:  # one database can serve several clusters
+            here = Client(self.adapter).cluster_name()
+            rows = [row for row in rows if row[0] == here]
+        return [row[1:] for row in rows]
+
+    def _show(self, *query: str, columns: str) -> list[list[str]]:
+        """Return the rows that `sacctmgr show` prints, or none without accounting."""
+        arguments = ("--noheader", "--parsable2", "show", *query, f"format={columns}")
+        reply = Client(self.adapter).ask("sacctmgr", *arguments, timeout=ACCOUNTING_TIMEOUT_SECONDS)
         if replies.has_no_accounting(reply) or reply.exit_code in PROGRAM_NOT_STARTED:
             return []
         lines = replies.checked_text(reply).splitlines()
-        rows = [line.split("|") for line in lines if line.count("|") == len(columns.split(","))]
-        if len({row[0] for row in rows}) > 1:  # one database can serve several clusters
-            here = client.cluster_name()
-            rows = [row for row in rows if row[0] == here]
-        return [row[1:] for row in rows]
+        return [line.split("|") for line in lines if line.count("|") == columns.count(",")]

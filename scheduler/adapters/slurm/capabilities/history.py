@@ -48,8 +48,8 @@ def _windows(client: Client, user: str, start: datetime) -> Iterator[Listing]:
         reply = client.sacct(
             # Steps are included, as only they have figures of usage.
             *("--duplicates", *table.sacct_arguments, f"--user={user}", f"--state={_FINAL_STATES}"),
-            f"--starttime={_in_utc(start)}",
-            f"--endtime={'now' if is_last else _in_utc(start + width)}",
+            f"--starttime={values.in_utc(start)}",
+            f"--endtime={'now' if is_last else values.in_utc(start + width)}",
             env=variables.IN_UTC,
             timeout=LISTING_TIMEOUT_SECONDS,
         )
@@ -60,10 +60,6 @@ def _windows(client: Client, user: str, start: datetime) -> Iterator[Listing]:
         if is_last:
             return
         start += width
-
-
-def _in_utc(moment: datetime) -> str:
-    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%S}"
 
 
 def _read_attempts(reply: Reply, table: Table) -> Listing:

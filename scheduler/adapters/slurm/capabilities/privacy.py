@@ -4,7 +4,7 @@ import re
 
 from scheduler.adapters.capabilities import Privacy
 from scheduler.adapters.slurm.client import Client
-from scheduler.adapters.slurm.replies import checked_text, has_no_accounting
+from scheduler.adapters.slurm.replies import USES_SLURMDBD, checked_text, has_no_accounting
 from scheduler.model.errors import Unreachable
 from scheduler.model.privacy import Private, PrivateData
 
@@ -20,7 +20,6 @@ _IN_CONTROLLER = {
 }
 _IN_ACCOUNTING = {"jobs": Private.PAST_JOBS, "usage": Private.USAGE}
 _SETTING = re.compile(r"^PrivateData\s*=(.*)$", re.MULTILINE)
-_USES_SLURMDBD = re.compile(r"^AccountingStorageType\s*=.*slurmdbd", re.MULTILINE)
 
 
 class SlurmPrivacy(Privacy):
@@ -28,7 +27,7 @@ class SlurmPrivacy(Privacy):
         ask = Client(self.adapter).ask
         configuration = checked_text(ask("scontrol", "show", "config"))
         found = _hidden(configuration, "slurm.conf", _IN_CONTROLLER)
-        if not _USES_SLURMDBD.search(configuration):
+        if not USES_SLURMDBD.search(configuration):
             return found
         try:
             reply = ask("sacctmgr", "show", "config", timeout=ACCOUNTING_TIMEOUT_SECONDS)

@@ -1,0 +1,1 @@
+"""Keeps daily totals from the scheduler's accounting, and who leads each account."""

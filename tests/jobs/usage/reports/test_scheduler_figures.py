@@ -5,10 +5,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.utils import timezone
 
+from jobs.active.access.viewer import Viewer
 from jobs.active.models import QueueEntry
 from jobs.clusters.connecting import connections
 from jobs.clusters.models import ClusterStatus
-from jobs.usage.reports import cluster_report
+from jobs.usage.hours import totals
+from jobs.usage.hours.periods import Period
+from jobs.usage.hours.scopes import HoursFilters
 from scheduler.model.records import NodeRecord, NodeState
 from tests.jobs.active.scripted import job
 from tests.jobs.active.test_on_slurm import AsAda
@@ -32,12 +35,13 @@ def let_pass(seconds):
 
 
 def core_seconds(jobdeck, job_id, cluster="oakley"):
-    """Return the job's core-seconds according to the report, leaving out other tests' jobs."""
+    """Return the job's core-seconds by Jobdeck's own records, without other tests' jobs."""
     QueueEntry.with_batches.exclude(submission_id=job_id).delete()
-    now = timezone.now()
-    shares = cluster_report.usage_by(cluster, "user", now - timedelta(days=1), now)
-    assert [each.jobs for each in shares] in ([], [1])
-    return round(3600 * sum(each.core_hours for each in shares))
+    period = Period.of_length(timedelta(hours=1), "The last hour")
+    hours = totals.add_up(Viewer(jobdeck.user), HoursFilters(cluster=cluster), period, ["user"])
+    jobdeck.take_messages()
+    assert hours.total.jobs in (0, 1)
+    return round(3600 * hours.total.core_hours)
 
 
 def accounted(slurm, job_id, column):

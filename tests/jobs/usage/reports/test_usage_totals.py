@@ -1,16 +1,19 @@
 """The report's totals of jobs and hours, which the database adds up."""
 
-from dataclasses import astuple
 from datetime import timedelta
 
 import pytest
 
+from jobs.active.access.viewer import Viewer
 from jobs.active.entries import from_records
+from jobs.usage.hours import totals
+from jobs.usage.hours.periods import Period
+from jobs.usage.hours.scopes import HoursFilters
 from jobs.usage.models import SeriesKind
 from jobs.usage.reports import cluster_report
 from tests.jobs.active.scripted import NOON, job
 
-pytestmark = [pytest.mark.also_on_postgresql, pytest.mark.django_db]
+pytestmark = [pytest.mark.also_on_postgresql]
 
 
 def at(hour):
@@ -30,12 +33,14 @@ def store(user, state, start, end, *, earlier=(), cluster="oakley", **facts):
     return entry
 
 
-def test_each_kind_of_job_counts_once_with_its_hours_in_the_period():
+def test_each_kind_of_job_counts_once_with_its_hours_in_the_period(oakley, settings):
+    settings.HISTORY_DAYS = 36500
     store("whole", "completed", 1, 3.5, gpus=4)
     store("whole", "completed", 1, 3, cluster="ruby")
     store("whole", "completed", -5, -1)
     store("whole", "cancelled", None, 1)
     store("begun before", "failed", -2, 1)
+    store("ends later", "completed", 9.5, 20)
     store("running", "running", 6, None)
     store("end unknown", "ended", 8, None)
     store("instant", "completed", 2, 2, suspended_seconds=5)
@@ -50,17 +55,22 @@ def test_each_kind_of_job_counts_once_with_its_hours_in_the_period():
     for kind, cores in ((SeriesKind.SHARE, 0.5), (SeriesKind.NODE, 64)):
         measured.curves.create(kind=kind, start=0, end=0, data=b"", cores=cores)
 
-    totals = cluster_report.usage_by("oakley", "user", at(0), at(10))
+    period = Period(NOON.date(), NOON.date(), at(0), at(10))
+    viewer, filters = Viewer(oakley.jobdeck.user), HoursFilters(cluster="oakley")
+    found = totals.add_up(viewer, filters, period, ["user"]).by("user")
 
-    assert [astuple(each) for each in totals] == [
-        ("requeued", 2, 8, 4, 0, 0),
-        ("running", 1, 8, 0, 0, 0),
-        ("measured", 1, 6, 0, 6, 1.5),
-        ("was suspended", 1, 6, 0, 0, 0),
-        ("whole", 1, 5, 10, 0, 0),
-        ("is suspended", 1, pytest.approx(4), 0, 0, 0),
-        *((name, 1, 2, 0, 0, 0) for name in ("begun before", "end unknown", "stopped")),
-        ("waits again", 1, 2, 2, 0, 0),
-        ("instant", 1, 0, 0, 0, 0),
-        ("no size", 1, 0, 0, 0, 0),
+    busy = cluster_report.percent_busy("oakley", "user", found, at(0), at(10))
+    assert busy == {"measured": 25}
+    assert [(each.value, each.jobs, each.core_hours, each.gpu_hours) for each in found] == [
+        ("requeued", 2, 8, 4),
+        ("running", 1, 8, 0),
+        ("measured", 1, 6, 0),
+        ("was suspended", 1, 6, 0),
+        ("whole", 1, 5, 10),
+        ("is suspended", 1, pytest.approx(4), 0),
+        *((name, 1, 2, 0) for name in ("begun before", "end unknown", "stopped")),
+        ("waits again", 1, 2, 2),
+        ("ends later", 1, 1, 0),
+        ("instant", 1, 0, 0),
+        ("no size", 1, 0, 0),
     ]

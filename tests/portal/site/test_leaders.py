@@ -7,7 +7,9 @@ import pytest
 from django.db.models import F
 from django.utils import timezone
 
+from jobs.clusters.config import registry
 from jobs.clusters.models import Identity
+from jobs.clusters.users import identities
 from jobs.pages.date_ranges import DAY, start_of, today
 from jobs.usage import tasks
 from jobs.usage.accounting import reading
@@ -88,6 +90,7 @@ def seen_by(member, query=""):
 
 def test_coordinator_sees_the_account_and_those_below_while_they_lead(site, monkeypatch):
     ada, ben = site.member("ada"), site.member("ben")
+    identities.refresh(ada.user, registry.find("oakley"))
     with sub_account_of_chem(site.slurm), coordinator_of_chem(site.slurm, "ada"):
         a_minute_passes(site, monkeypatch)
         assert seen_by(ada) == {"ada", "ben", "in-sub-account"}

@@ -61,8 +61,8 @@ class SlurmAccountedUsage(AccountedUsage):
     def _under_way_before(self, start: datetime, whose: str) -> set[str]:
         """Return the records that began earlier. A truncated start does not tell them apart."""
         last_second = _between(start - timedelta(seconds=1), start)
-        rows = self._rows(("DBIndex",), whose, "--state=RUNNING,SUSPENDED", *last_second)
-        return {row["DBIndex"] for row in rows}
+        rows = self._rows(("DBIndex", "Start"), whose, *last_second)
+        return {row["DBIndex"] for row in rows if _time(row, "Start") < start}
 
     def _seconds_left_to_suspended(self, rows: Sequence[Row], start: datetime) -> dict[str, int]:
         """Return how long each job that is still suspended has run since `start`, by its record.

@@ -13,9 +13,7 @@ FOR_EVER = "sleep 600"
 
 def run_every_kind_of_job(slurm, jobs):
     def started(user, name, *arguments):
-        job_id = jobs.submit(user, name, *arguments, script=FOR_EVER)
-        wait_for(lambda: jobs.records(name, "TRUE"))
-        return job_id
+        return jobs.submit(user, name, *arguments, script=FOR_EVER)
 
     def control(*words):
         slurm.run("root", "scontrol", *words)
@@ -34,6 +32,8 @@ def run_every_kind_of_job(slurm, jobs):
     resumed = started("cy", "resumed", "-c2", "-wnode02")
     suspended = started("ada", "suspended", "-c3", "-wnode02")
     started("ben", "running", "-wnode01")
+    for name in ("requeued", "resized", "resumed", "suspended"):
+        wait_for(lambda name=name: jobs.records(name, "TRUE"))
     # Accounting knows a record by its job's id and the second in which it was made.
     wait_for(lambda: slurm.run("root", "squeue", "-hj", resized, "-o%M").strip() > "0:01")
     control("requeue", requeued)

@@ -81,6 +81,7 @@ nav:
           - researchers/how-to/troubleshoot.md
           - researchers/how-to/ask-for-help.md
           - researchers/how-to/usage-graphs.md
+          - researchers/how-to/hours.md
           - researchers/how-to/sweeps.md
           - researchers/how-to/arrays.md
           - researchers/how-to/dependencies.md
@@ -131,6 +132,7 @@ nav:
           - admins/monitoring.md
           - admins/cluster-usage.md
           - admins/in-use.md
+          - admins/hours.md
           - admins/audit.md
           - admins/backup.md
           - admins/upgrading.md

@@ -39,7 +39,8 @@ document.addEventListener("click", ({ target }) => {
     );
   }
   for (const menu of document.querySelectorAll(".menu[open]")) {
-    if (!menu.querySelector("summary").contains(target)) menu.open = false;
+    const staysOpen = menu.contains(target) && target.closest("summary, [data-dates]");
+    if (!staysOpen) menu.open = false;
   }
 });
 

@@ -170,6 +170,7 @@ def clusters_and_tokens(tour):
     tour.go("clusters/oakley/", "#usage-and-quota h2", ".chart")
     tour.go("clusters/oakley/nodes/node01/", "#jobs-now table")
     tour.go("clusters/oakley/report/", "#use table")
+    tour.go("hours/?scope=all", "#table table")
     tour.go("clusters/oakley/software/", "#modules")
     tour.go("tokens/", "table")
     tour.open_dialog("New token")

@@ -1,14 +1,14 @@
 """The filters and the sort order of Active Jobs and History, which pages and the API share."""
 
+from datetime import datetime
 from typing import Annotated, Literal
 from urllib.parse import urlencode
 
-from django.db.models import OrderBy, Q, QuerySet
-from django.db.models.lookups import GreaterThanOrEqual, LessThan
+from django.db.models import OrderBy, QuerySet
 from pydantic import BaseModel, Field
 
 from jobs.active.lists.columns import COLUMNS
-from jobs.active.models import ENDED_OR_NOTICED_AT, QueueEntry
+from jobs.active.models import QueueEntry
 from jobs.pages.date_ranges import DateRange, end_of, start_of
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.states import State
@@ -49,9 +49,9 @@ class Filters(BaseModel, frozen=True):
         return urlencode(chosen)
 
     @property
-    def on_dates(self) -> Q:
-        """Return the condition for the entries that ended on the chosen dates."""
-        return Q()
+    def ended_between(self) -> tuple[datetime | None, datetime | None]:
+        """Return the times from which, and before which, the jobs must have ended."""
+        return None, None
 
     def sorted(self, entries: QuerySet[QueueEntry], active: bool) -> QuerySet[QueueEntry]:
         sort = self.sort_or_default(active)
@@ -69,12 +69,8 @@ class HistoryFilters(Filters, DateRange, frozen=True):
     """History also takes the dates on which jobs and tasks ended."""
 
     @property
-    def on_dates(self) -> Q:
-        since = (
-            [GreaterThanOrEqual(ENDED_OR_NOTICED_AT, start_of(self.first))] if self.first else []
-        )
-        until = [LessThan(ENDED_OR_NOTICED_AT, end_of(self.last))] if self.last else []
-        return Q(*since, *until)
+    def ended_between(self) -> tuple[datetime | None, datetime | None]:
+        return self.first and start_of(self.first), self.last and end_of(self.last)
 
 
 def filters_of(*, active: bool) -> type[Filters]:

@@ -21,7 +21,7 @@ from jobs.active.access.viewer import Viewer
 from jobs.active.entries import array_tasks
 from jobs.active.entries.array_tasks import EntryPart
 from jobs.active.entries.from_records import NUMBER
-from jobs.active.lists import text_index
+from jobs.active.lists import dates, text_index
 from jobs.active.lists.filters import Filters
 from jobs.active.models import EntryCount, QueueEntry, in_queue
 from jobs.active.models.indexing import unindexed
@@ -68,7 +68,7 @@ class Matching:
         if self._candidates is not None:
             return QueueEntry.objects.filter(self._candidates, unindexed(condition))
         # Given an index, SQLite would read everyone's jobs user by user, which is slower.
-        reads_all = self.is_everyones and self._is_folded_history and not self.filters.on_dates
+        reads_all = self.is_everyones and self._is_folded_history and not self._has_dates
         return QueueEntry.objects.filter(unindexed(condition) if reads_all else condition)
 
     def tasks_of(
@@ -116,8 +116,8 @@ class Matching:
 
     @property
     def may_be_broad_search(self) -> bool:
-        """Tell whether words are searched for, and may be in any number of entries."""
-        return bool(self._words) and self._candidates is None
+        """Tell whether words or dates are searched for, which any number of entries may have."""
+        return (bool(self._words) or self._has_dates) and self._candidates is None
 
     @property
     def is_everyones(self) -> bool:
@@ -156,7 +156,9 @@ class Matching:
                 Q(is_batch=False) & self._has_own_row & self._state_condition & self._task_condition
             )
             if in_order or self._candidates is None:
-                return rows.filter(is_single | is_array)
+                found = QueueEntry.with_batches.filter(is_array)
+                near = dates.widened_to(found, *self.filters.ended_between)
+                return rows.filter(is_single | is_array, near)
             return QueueEntry.with_batches.filter(
                 self._candidates | is_array, unindexed(listed & (is_single | is_array))
             )
@@ -165,6 +167,10 @@ class Matching:
                 return rows.none()
             rows = rows.filter(Q(state=state) | Q(task_states__contains=f",{state},"))
         return rows.filter(batch=None)
+
+    @property
+    def _has_dates(self) -> bool:
+        return any(self.filters.ended_between)
 
     @cached_property
     def _candidates(self) -> Q | None:
@@ -253,7 +259,7 @@ def _counted_filters(filters: Filters) -> Q:
 
 def _uncounted_filters(filters: Filters, words: Iterable[str], named: Collection[int]) -> Q:
     """Return the condition for the filters that only the entries themselves can answer."""
-    condition = filters.on_dates & (_has_key(named) if named else Q())
+    condition = dates.ended_between(*filters.ended_between) & (_has_key(named) if named else Q())
     if site := filters.site.strip():
         condition &= Q(site=site)
     if filters.reason:

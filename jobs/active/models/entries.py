@@ -124,7 +124,10 @@ class QueueEntry(models.Model):
             models.Index(fields=["cluster", "slot"], name="entry_slot"),
             models.Index(fields=["cluster", "submission_id"], name="entry_submission"),
             models.Index(fields=["is_active", "number", "task_number", "key"], name="entry_number"),
-            models.Index(F("is_active"), ENDED_OR_NOTICED_AT, F("key"), name="entry_ended"),
+            # With `started_at`, a report on past days passes over later jobs without reading them.
+            models.Index(
+                F("is_active"), ENDED_OR_NOTICED_AT, F("key"), F("started_at"), name="entry_ended"
+            ),
             *(
                 index
                 for field in ("user", "state")

@@ -1,14 +1,13 @@
 """Has the database add up the hours of one part of a period, from either source."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
-from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet, Sum
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
 
 from jobs.active.entries import periods
-from jobs.active.models import ENDED_OR_NOTICED_AT, QueueEntry
-from jobs.active.models.indexing import SecondsSince
+from jobs.active.models import QueueEntry
 from jobs.usage.hours.periods import Part
 from jobs.usage.models import DailyUsage
 
@@ -30,18 +29,11 @@ def from_accounting(condition: Q, fields: Sequence[str], part: Part) -> Iterator
 
 
 def from_own_records(
-    condition: Q,
-    fields: Sequence[str],
-    part: Part,
-    period_start: datetime,
-    longest_run: timedelta | None = None,
+    condition: Q, fields: Sequence[str], part: Part, period_start: datetime
 ) -> Iterator[Sums]:
-    """Add up the queue and History. Knowing the `longest_run` spares reading all later jobs."""
     entries, start, end = QueueEntry.objects.filter(condition), part.start, part.end
     ran_before = periods.earlier_attempts(entries, period_start, start).values("entry")
     active, ended = periods.last_attempts(entries, start, end)
-    if longest_run is not None:
-        ended = ended.filter(Q(end__lte=end + longest_run))
     is_continued = Q(started_at__lt=start)
     if start > period_start:
         is_continued |= Q(key__in=ran_before)
@@ -58,9 +50,3 @@ def from_own_records(
         continued=Count("entry", distinct=True, filter=is_uncounted & Q(entry__in=ran_before)),
         **periods.HOURS_HELD,
     )
-
-
-def longest_run(condition: Q, since: datetime) -> timedelta:
-    ended = periods.ended_since(QueueEntry.objects.filter(condition), since)
-    found = ended.aggregate(most=Max(SecondsSince(ENDED_OR_NOTICED_AT, "started_at")))
-    return timedelta(seconds=max(found["most"] or 0, 0) + 1)

@@ -116,14 +116,12 @@ def _rows(scope: Scope, parts: Sequence[Part], fields: Sequence[By]) -> Iterator
         parts = [month for part in parts for month in part.by_month()]
     # The user is always a column, so that the database has something to group by.
     columns = [name for name in dict.fromkeys(fields) if name != "month"] or ["user"]
-    recorded = [part for part in parts if part.source is Source.OWN_RECORDS]
-    longest = sums.longest_run(scope.entries, recorded[0].start) if len(recorded) > 3 else None
     last_month = ""
     for part in parts:
         if part.source is Source.ACCOUNTING:
             found = sums.from_accounting(scope.daily_usage, columns, part)
         else:
-            found = sums.from_own_records(scope.entries, columns, part, parts[0].start, longest)
+            found = sums.from_own_records(scope.entries, columns, part, parts[0].start)
         month = f"{part.first:%Y-%m}"
         for *values, jobs, continued, core_hours, gpu_hours in found:
             names = dict(zip(columns, values, strict=True), month=month)

@@ -16,7 +16,7 @@ from jobs.usage.accounting import reading
 from jobs.usage.models import AccountingStatus, DailyUsage
 from portal.workers import celery
 from tests.portal.site.test_private_data import private_accounting
-from tests.support.schedulers.slurm_accounting import reported
+from tests.support.schedulers.slurm_accounting import coordinator_of_chem, reported
 
 DAY_OF_USE = today() - 100 * DAY
 QUERY = f"cluster=oakley&from={DAY_OF_USE}&to={DAY_OF_USE}"
@@ -53,15 +53,6 @@ def sub_account_of_chem(slurm):
         yield
     finally:
         manage(slurm, "delete", "account", "organic")
-
-
-@contextmanager
-def coordinator_of_chem(slurm, name):
-    manage(slurm, "add", "coordinator", "account=chem", f"names={name}")
-    try:
-        yield
-    finally:
-        manage(slurm, "delete", "coordinator", "account=chem", f"names={name}")
 
 
 def leaders_age(**time):

@@ -14,6 +14,7 @@ from jobs.clusters.connecting import connections
 from jobs.clusters.status import connection_test
 from jobs.clusters.users import identities
 from jobs.composer.checks import dry_run_cache
+from jobs.pages.date_ranges import DAY, end_of, start_of, today
 from portal.workers import celery, tasks
 from scheduler.adapters.capabilities import (
     DryRun,
@@ -32,6 +33,7 @@ from tests.support.adapters.accounts import live_account
 from tests.support.adapters.stopping import stop
 from tests.support.portals.in_process import confirming, page_of, words
 from tests.support.portals.in_process_site import InProcessSite
+from tests.support.schedulers import slurm_accounting
 from tests.support.waiting import wait_for
 
 FOR_EVER = "sleep 600"
@@ -177,6 +179,27 @@ def test_jobs_that_only_accounting_remembers(site, centre):
     assert "not found" not in told[255]
     attributes = answer(ada, f"queue/oakley/{ids[3]}/attributes")["attributes"]
     assert values.cpu_seconds(attributes["TotalCPU"]) > 0.03
+
+
+def test_hours_are_those_of_sreport_and_a_coordinator_leads(site, centre):
+    day, admin, ada = today() - 50 * DAY, site.member("cy"), site.member("ada")
+    site.configure_cluster('visibility = "all"')
+    query = f"cluster=oakley&from={day}&to={day}"
+    with (
+        slurm_accounting.past_jobs(centre, "centre", start_of(day)) as jobs,
+        slurm_accounting.coordinator_of_chem(centre, "ada"),
+    ):
+        jobs.submit("ben", "typed-gpu", "--account=chem", "--gres=gpu:a100:1", "-c2")
+        jobs.submit("cy", "array", "--account=bio", "--array=1-2")
+        jobs.move("typed-gpu", (-2, 3.5))
+        jobs.move("array", (0, 1), (23, 30))
+        jobs.roll_up(days=2)
+        report = slurm_accounting.reported(admin, query)
+        for figure, tres in (("core_hours", "cpu"), ("gpu_hours", "gres/gpu")):
+            expected = jobs.sreport(start_of(day), end_of(day), "user", tres)
+            assert slurm_accounting.seconds_in(report, figure) == expected != {}
+        assert (report["warnings"], [each["jobs"] for each in report["items"]]) == ([], [1, 2])
+        assert [each["value"] for each in slurm_accounting.reported(ada, query)["items"]] == ["ben"]
 
 
 def test_check_says_what_to_grant_where_only_accounting_is_private(site, centre):

@@ -26,6 +26,7 @@ PORT_COUNT = 6
 
 class SlurmCluster(LiveCluster):
     scheduler = "slurm"
+    sreport = ("sreport",)
 
     def __init__(self, directory):
         super().__init__(directory)

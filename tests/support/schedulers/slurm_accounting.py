@@ -70,7 +70,8 @@ class PastJobs:
     def sreport(self, start, end, by, tres):
         """Return the seconds of a resource by user or by account, leaving out those with none."""
         text = self.slurm.run(
-            *("root", "env", "TZ=UTC", "sreport", "-nP", "-tseconds", f"--tres={tres}", "cluster"),
+            *("root", "env", "TZ=UTC", *self.slurm.sreport),
+            *("-nP", "-tseconds", f"--tres={tres}", "cluster"),
             *("AccountUtilizationByUser", f"start={_written(start)}", f"end={_written(end)}"),
             "format=login,account,used",
         )
@@ -98,6 +99,16 @@ def reported(portal, query):
 
 def seconds_in(report, figure):
     return +Counter({each["value"]: round(3600 * each[figure]) for each in report["items"]})
+
+
+@contextmanager
+def coordinator_of_chem(slurm, name):
+    role = ("coordinator", "account=chem", f"names={name}")
+    slurm.run("root", "sacctmgr", "--immediate", "add", *role)
+    try:
+        yield
+    finally:
+        slurm.run("root", "sacctmgr", "--immediate", "delete", *role)
 
 
 @contextmanager

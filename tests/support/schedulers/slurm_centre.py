@@ -23,10 +23,17 @@ from tests.support.waiting import wait_for
 
 SCRIPT = Path(__file__).with_name("slurm_centre.sh")
 PREFIX = Path("/opt/jobdeck-slurm")
+LIBRARIES = PREFIX / "usr/lib/x86_64-linux-gnu"
 PORT_COUNT = 7
 
 
 class SlurmCentre(SlurmCluster):
+    # Unlike the programs in tools/, sreport is unpacked without being told where its libraries are.
+    sreport = (
+        f"{LIBRARIES}/ld-linux-x86-64.so.2",
+        *("--library-path", f"{LIBRARIES}:{LIBRARIES}/slurm-wlm", f"{PREFIX}/usr/bin/sreport"),
+    )
+
     def __init__(self, directory):
         super().__init__(directory)
         self.bin = str(directory / "bin")

@@ -21,6 +21,7 @@ FOR_EVERYONE = [
     ("Apps", "interactive:page", "window", "interactive sessions"),
     ("Files", "files:page", "folder-open", "upload download"),
     ("Clusters", "clusters:list", "server-stack", "queues partitions"),
+    ("Core and GPU hours", "usage:hours", "chart-bar", "usage accounting report"),
     ("API tokens", "tokens", "key", ""),
 ]
 TERMINAL = ("Terminal", "terminal:page", "command-line", "shell ssh")

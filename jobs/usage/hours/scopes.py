@@ -1,6 +1,7 @@
 """Decides whose hours a user sees: their own, those of the groups that they lead, or everyone's."""
 
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Literal
 
 from django.conf import settings
@@ -36,21 +37,25 @@ class Scope:
     daily_usage: Q
     entries: Q
     led: tuple[WorkGroup, ...] = ()  # What the user leads, and may see at least a part of.
-    limit: str = ""  # A sentence on what the user leads but may not see.
+    limit: str = ""  # Sentences on the hours that the user might expect, but may not see.
 
 
-def of(viewer: Viewer, cluster: Cluster, status: AccountingStatus, filters: HoursFilters) -> Scope:
+def of(
+    viewer: Viewer, cluster: Cluster, status: AccountingStatus, filters: HoursFilters, first: date
+) -> Scope:
+    """Return the scope of a report that begins on the day `first`."""
+    own = _own(viewer, cluster, first)
     if viewer.is_admin or not settings.SITE:
-        scope = _own(viewer, cluster) if filters.scope == "mine" else Scope(Q(), Q())
-    elif filters.scope == "mine":
-        scope = replace(_own(viewer, cluster), led=_own_and_led(viewer, cluster, status).led)
+        scope = Scope(Q(), Q())
     else:
-        scope = _own_and_led(viewer, cluster, status)
+        scope = _with_led(own, viewer, cluster, status)
+    if filters.scope == "mine":
+        scope = replace(own, led=scope.led)
     chosen = Q(cluster=cluster.id, **filters.names)
     return replace(scope, daily_usage=chosen & scope.daily_usage, entries=chosen & scope.entries)
 
 
-def _own(viewer: Viewer, cluster: Cluster) -> Scope:
+def _own(viewer: Viewer, cluster: Cluster, first: date) -> Scope:
     if (identity := viewer.identities.get(cluster.id)) is None:
         return Scope(NOTHING, NOTHING)
     own = Q(user=identity.name)
@@ -59,13 +64,12 @@ def _own(viewer: Viewer, cluster: Cluster) -> Scope:
     day = day_of(identity.held_since)
     limit = f"Your name on {cluster.title} was another person's until {day}."
     limit += " Your hours are counted from the day after."
-    return Scope(own & Q(day__gt=day), viewer.own(), limit=limit)
+    return Scope(own & Q(day__gt=day), viewer.own(), limit=limit if first <= day else "")
 
 
-def _own_and_led(viewer: Viewer, cluster: Cluster, status: AccountingStatus) -> Scope:
+def _with_led(own: Scope, viewer: Viewer, cluster: Cluster, status: AccountingStatus) -> Scope:
     """A leader sees the hours of only those jobs that History would let them list."""
-    own, identity = _own(viewer, cluster), viewer.identities.get(cluster.id)
-    if identity is None:
+    if (identity := viewer.identities.get(cluster.id)) is None:
         return own
     led, visibility = leaders.led_by(identity, cluster, status), viewer.visibility_on(cluster)
     shown, limits = _in_any(led), [own.limit]

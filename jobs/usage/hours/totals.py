@@ -89,7 +89,7 @@ def add_up(viewer: Viewer, filters: HoursFilters, period: Period, fields: Sequen
     wanted = Wanted(period.first, period.last, is_everyones, is_watched=True)
     for cluster in clusters_of(viewer, filters):
         status = AccountingStatus.of(cluster.id)
-        scope = scopes.of(viewer, cluster, status, filters)
+        scope = scopes.of(viewer, cluster, status, filters, period.first)
         is_reading = reading.request(cluster, status, wanted)
         parts = periods.parts_of(period, cluster.id, is_everyones=is_everyones)
         hours.rows += _rows(scope, parts, fields)

@@ -8,6 +8,7 @@ from pathlib import Path
 import httpx
 
 from jobs.active.lists.columns import COLUMNS
+from jobs.pages.date_ranges import DAY, today
 from tests.benchmarks.queue.pages import time_in_turn
 from tests.benchmarks.queue.rig import Browser, SiteRig
 from tests.support.servers.sshd import PASSWORDS
@@ -50,6 +51,8 @@ def measure_history(figures, rig):
     listed = re.search(r"All ([\d,]+)", Browser(rig).text("/history/?scope=all"))[1]
     print(f"  History with {ENTRIES:,} jobs and tasks, in {listed} rows")
     assert int(listed.replace(",", "")) > 0.8 * ENTRIES
+    week = f"from={today() - 80 * DAY}&to={today() - 74 * DAY}"
+    add_slowest("a past week", [f"scope={scope}&{week}" for scope in SCOPES])
     add_slowest("a view", ["scope=all&state=failed", "scope=all&page=20000"])
     sorts = [sign + name for name, each in COLUMNS.items() if each.in_history for sign in ("", "-")]
     for scope in SCOPES:
@@ -64,10 +67,17 @@ def measure_history(figures, rig):
 
 def measure_report(figures, rig):
     browser, path = admin_browser(rig), "/clusters/oakley/report/"
-    wait_for(lambda: browser.get(path).status == 200)
-    assert re.search(rf"{rig.user} [\d,]+ [\d,.]+ \d+%", browser.text(path))
-    seconds = browser.median(path, 7)
-    figures.add("The admins' report for a week of it", seconds, "ms", REPORT_TARGET_SECONDS)
+    daily_usage = Path(__file__).with_name("daily_usage.py")
+    for days, source in ((0, "own records"), (366, "accounting")):
+        rig.run_in_portal(daily_usage, DAYS=days)
+        wait_for(lambda: browser.get(path).status == 200)
+        assert re.search(r"user\d+ [\d,]+ [\d,.]+ \d+%", browser.text(path)) or days
+        assert ("own records" in browser.text(path)) != bool(days)
+        week, year = browser.median(path, 7), browser.median("/hours/?scope=all", 3)
+        figures.add(
+            f"The admins' report for a week, by {source}", week, "ms", REPORT_TARGET_SECONDS
+        )
+        figures.add("  everyone's hours for a year", year, "ms", None)
 
 
 def admin_browser(rig):

@@ -69,7 +69,7 @@ def test_leader_and_admin_add_up_hours(portal, sign_in):
     page.keyboard.press("Enter")
     expect(page).to_have_url(re.compile(rf"\?scope=all&from={FIRST}&to={FIRST}$"))
 
-    page.get_by_role("link", name="Core and GPU hours").click()
+    page.get_by_role("link", name="Hours", exact=True).click()
     choose_dates(page, FIRST - DAY, FIRST)
     has_rows(table, "ben 1 40.0 10.0", "ada 1 10.0 0.0")
     expect(page.locator("#hours .warning")).to_have_count(0)

@@ -15,7 +15,6 @@ from jobs.usage import tasks
 from jobs.usage.accounting import reading
 from jobs.usage.models import AccountingStatus, DailyUsage
 from portal.workers import celery
-from tests.portal.site.test_private_data import private_accounting
 from tests.support.schedulers.slurm_accounting import coordinator_of_chem, reported
 
 DAY_OF_USE = today() - 100 * DAY
@@ -126,7 +125,7 @@ def test_clusters_file_names_leaders(site):
 
 def test_accounting_that_hides_jobs_from_the_polling_account_is_not_used(site):
     AccountingStatus.objects.update(rest_until=timezone.now())
-    with private_accounting(site.slurm):
+    with site.slurm.accounting_configured("PrivateData=jobs"):
         report = reported(site.admin, f"cluster=oakley&from={today()}")
     assert "deckpoll is not an operator" in report["warnings"][0]
     assert "Jobdeck's own records" in report["warnings"][0]

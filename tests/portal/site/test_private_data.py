@@ -1,7 +1,6 @@
 """Without `visibility`, a site shows nobody more than the scheduler would."""
 
 import re
-from contextlib import contextmanager
 
 import pytest
 from django.urls import reverse
@@ -22,17 +21,8 @@ def polling_operator(slurm):
     slurm.run(*sacctmgr, "delete", "user", "deckpoll")
 
 
-@contextmanager
 def private_accounting(slurm):
-    path = slurm.directory / "slurmdbd.conf"
-    original = path.read_text()
-    path.write_text(f"{original}PrivateData=jobs\n")
-    try:
-        slurm.run("root", "sacctmgr", "--immediate", "reconfigure")
-        yield
-    finally:
-        path.write_text(original)
-        slurm.run("root", "sacctmgr", "--immediate", "reconfigure")
+    return slurm.accounting_configured("PrivateData=jobs")
 
 
 def owners_in(text):

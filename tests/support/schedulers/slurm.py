@@ -62,6 +62,19 @@ class SlurmCluster(LiveCluster):
             path.write_text(original)
             self.run("root", "scontrol", "reconfigure")
 
+    @contextmanager
+    def accounting_configured(self, line):
+        """Add a line to slurmdbd.conf for a while."""
+        path = self.directory / "slurmdbd.conf"
+        original = path.read_text()
+        path.write_text(f"{original}{line}\n")
+        try:
+            self.run("root", "sacctmgr", "--immediate", "reconfigure")
+            yield
+        finally:
+            path.write_text(original)
+            self.run("root", "sacctmgr", "--immediate", "reconfigure")
+
     def controller_stopped(self):
         """Shut slurmctld down for a while. Clients give up after some seconds."""
         return self._stopped("slurmctld", ready=("squeue",))

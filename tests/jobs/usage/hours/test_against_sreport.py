@@ -1,10 +1,13 @@
 """The usage report has the same seconds as sreport, for real jobs that no poll has seen."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from jobs.pages.date_ranges import DAY, end_of, month_of, start_of, today
+from scheduler.adapters.capabilities import AccountedUsage
+from scheduler.model.accounting import AccountingSettings
+from tests.support.adapters.accounts import live_account
 from tests.support.schedulers.slurm_accounting import past_jobs, reported, seconds_in
 from tests.support.waiting import wait_for
 
@@ -91,3 +94,12 @@ def test_totals_are_those_of_sreport(jobdeck, slurm, settings):
         assert [each["jobs"] for each in months["items"]] == [12, 12]
         by_user = {each["value"]: each["jobs"] for each in report(-2, 1, "user")["items"]}
         assert by_user == {"ada": 5, "ben": 6, "cy": 4}
+
+
+def test_purges_are_read_from_the_settings(slurm):
+    def read():
+        return live_account(slurm, "ada").adapter.require(AccountedUsage).settings()
+
+    assert read() == AccountingSettings(kept_since=None, has_gpus=True)
+    with slurm.accounting_configured("PurgeJobAfter=6months"):
+        assert (datetime.now(UTC) - read().kept_since).days == 6 * 30 - 14

@@ -4,8 +4,10 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from django.core.exceptions import ImproperlyConfigured
 
 from jobs.active.entries import from_records
+from jobs.clusters.config.cluster_config import read_config
 from jobs.usage import tasks
 from jobs.usage.accounting import reading
 from scheduler.model.errors import Unreachable
@@ -224,3 +226,19 @@ def test_odd_addresses(jobdeck, accounting):
             assert jobdeck.browser.get(f"{path}?{query}").status_code == status, query
     assert "&lt;b&gt;" in jobdeck.browser.get("/hours/?scope=all").text
     assert rows(reported(jobdeck, "from=2030-01-01")) == []
+
+
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [
+        ('chem = ["ada"]', "“chem” must be account:NAME or group:NAME"),
+        ('"account: chem" = ["ada"]', "must be account:NAME"),
+        ('"account:chem" = "ada"', "it should be a valid list"),
+        ('"account:chem" = ["ada, ben"]', "“ada, ben” is not one user's name"),
+    ],
+)
+def test_mistake_in_leaders_is_named(tmp_path, line, complaint):
+    file = tmp_path / "clusters.toml"
+    file.write_text(f'[clusters.a]\nscheduler = "slurm"\n[clusters.a.leaders]\n{line}\n')
+    with pytest.raises(ImproperlyConfigured, match=f"{complaint}.*Write it like leaders = "):
+        read_config(file, for_site=True)

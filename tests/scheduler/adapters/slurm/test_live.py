@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from scheduler.adapters.capabilities import Accounts, Inventory, JobDetails
+from scheduler.adapters.capabilities import AccountedUsage, Accounts, Inventory, JobDetails
 from scheduler.model.errors import NotFound, Refused, Unreachable
 from scheduler.model.records import NodeState, QueueRecord
 from scheduler.model.states import Cause, State
@@ -241,6 +241,7 @@ def test_outcomes_before_and_after_the_controller_forgets_them(slurm, ada):
 
     assert outcomes(unaccounted) == expected
     assert unaccounted.adapter.require(Accounts).list_accounts("ada") == ()
+    assert unaccounted.adapter.require(AccountedUsage).settings() is None
     with slurm.configured(MinJobAge=2):
         wait_for(lambda: not {*expected, f"{array}_1"} & set(listed(ada)), timeout=120)
 

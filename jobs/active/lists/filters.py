@@ -70,7 +70,8 @@ class HistoryFilters(Filters, DateRange, frozen=True):
 
     @property
     def ended_between(self) -> tuple[datetime | None, datetime | None]:
-        return self.first and start_of(self.first), self.last and end_of(self.last)
+        start = start_of(self.first) if self.first else None
+        return start, end_of(self.last) if self.last else None
 
 
 def filters_of(*, active: bool) -> type[Filters]:

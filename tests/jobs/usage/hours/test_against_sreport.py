@@ -100,6 +100,7 @@ def test_purges_are_read_from_the_settings(slurm):
     def read():
         return live_account(slurm, "ada").adapter.require(AccountedUsage).settings()
 
-    assert read() == AccountingSettings(kept_since=None, has_gpus=True)
     with slurm.accounting_configured("PurgeJobAfter=6months"):
-        assert (datetime.now(UTC) - read().kept_since).days == 6 * 30 - 14
+        kept_since = read().kept_since
+    assert (datetime.now(UTC) - kept_since).days == 6 * 30 - 14
+    assert read() == AccountingSettings(kept_since=None, has_gpus=True)

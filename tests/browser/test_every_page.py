@@ -177,7 +177,7 @@ def clusters_and_tokens(tour):
 
 
 def terms(tour):
-    folder = tour.portal.root
+    folder = tour.portal.home.parent
     (folder / "terms.md").write_text("Mine no coins.")
     tour.page.goto("about:blank")
     (folder / "centre.toml").write_text('colour = "gray"\nterms = "terms.md"')

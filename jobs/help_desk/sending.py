@@ -13,6 +13,7 @@ from uuid import UUID
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.mail import EmailMessage, get_connection
+from django.core.mail.backends.base import BaseEmailBackend
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
@@ -108,11 +109,7 @@ def _deliver(email: EmailMessage) -> None:
     limits.note_waiting()
     connection = get_connection()
     try:
-        connection.open()
-    except OSError as problem:
-        logger.warning("The mail server cannot be used: %s", problem)
-        raise Refused(f"The mail server cannot be used: {_words_of(problem)}") from None
-    try:
+        _open(connection)
         connection.send_messages([email])
     except (smtplib.SMTPResponseException, smtplib.SMTPRecipientsRefused) as problem:
         logger.warning("The mail server refused a message to the help desk: %s", problem)
@@ -125,6 +122,14 @@ def _deliver(email: EmailMessage) -> None:
     finally:
         with suppress(OSError):  # The server has answered by now, or never will.
             connection.close()
+
+
+def _open(connection: BaseEmailBackend) -> None:
+    try:
+        connection.open()
+    except OSError as problem:
+        logger.warning("The mail server cannot be used: %s", problem)
+        raise Refused(f"The mail server cannot be used: {_words_of(problem)}") from None
 
 
 def _words_of(problem: OSError) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from importlib.resources import files
-from shlex import join, quote
+from shlex import join, quote, split
 
 from scheduler.adapters.base import Adapter
 from scheduler.app_host.remote import endpoint
@@ -62,6 +62,15 @@ def written_for(adapter: type[Adapter], job: AppJob) -> Starter:
     starter = adapter.starter(_job_body(job), JobOptions())
     own = {HOST: _host(adapter, job), START: _start_script(job)}
     return Starter({**starter.files, **own}, starter.script)
+
+
+def app_script_named_in(start_script: str) -> str:
+    """Return the path of the app's own script from the text of `START`, if that still has it."""
+    line = re.search(r"^jobdeck_script=(.+)", start_script, re.MULTILINE)
+    try:
+        return split(line[1])[0] if line else ""
+    except (ValueError, IndexError):
+        return ""
 
 
 def _job_body(job: AppJob) -> str:

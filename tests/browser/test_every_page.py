@@ -73,6 +73,7 @@ def my_jobs(tour, jobs):
     tour.open_dialog("Delete")
     tour.press("Load a module", "#module-list")
     tour.go(failed, "#last-errors")
+    tour.go(f"ask-for-help/{failed}", "#no-mail", "#text-logs-1")
     tour.go(f"{failed}runs/", "#run-1")
     tour.go(f"{failed}runs/1/", "#timeline", "#produced-files h2", "#run-code summary")
     tour.go(f"{failed}runs/1/compare/", "#side-by-side", "#script-difference ins")

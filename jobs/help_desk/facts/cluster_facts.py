@@ -1,13 +1,20 @@
 """The facts that may have to be asked of the cluster: a script, options and an analysis."""
 
+import posixpath
+
+from django.conf import settings
+
 from jobs.active.explanations import diagnosis
 from jobs.clusters.connecting import connections
+from jobs.composer.files import directories
 from jobs.composer.jobs import editing
 from jobs.composer.output import origins
 from jobs.help_desk.facts import stored_facts
 from jobs.help_desk.facts.sections import Section, answered, labelled
 from jobs.help_desk.selectors import AskedJob
+from scheduler.app_host import job_files
 from scheduler.model.errors import NotFound
+from scheduler.workspace.text_files import read_job_script
 
 AS_SUBMITTED = "Script, as submitted"
 AS_IT_IS_NOW = "Script, as it is now"
@@ -26,6 +33,17 @@ def script(asked: AskedJob) -> list[Section]:
         return [Section(AS_SUBMITTED, origin.script_text)]
     files = connections.connect(asked.entry.cluster, asked.viewer.user).files
     return [Section(AS_IT_IS_NOW, origins.script_of(origin, files))]
+
+
+def app_script(asked: AskedJob) -> list[Section]:
+    """Return the session's copy of the app's own script, which the submitted script only starts."""
+    assert asked.job
+    folder, limit = directories.existing_folder_of(asked.job), settings.EDITOR_LIMIT_BYTES
+    path = job_files.app_script_named_in(read_job_script(folder, job_files.START, limit).text)
+    if not path:
+        raise NotFound(f"{job_files.START} no longer names it.")
+    name = posixpath.relpath(path, folder.root)
+    return [Section("The app's script", read_job_script(folder, name, limit).text)]
 
 
 def options(asked: AskedJob) -> list[Section]:

@@ -144,8 +144,8 @@ class LogReader:
         yield from lines
 
     def _last_lines(self, text: str) -> list[str]:
-        if self._asked.session:  # This comes first, since a secret that is cut short is not found.
-            text = without_secrets(text)
+        # This comes first, since a secret that is cut short is not found.
+        text = without_secrets(text, self._asked.session)
         lines = [
             f"{line[: MAX_LINE_LENGTH // 2]} […] {line[-MAX_LINE_LENGTH // 2 :]}"
             if len(line) > MAX_LINE_LENGTH

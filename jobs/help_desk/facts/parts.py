@@ -25,7 +25,7 @@ class Part:
             return None
         except ClusterError as problem:
             found = [sections.unreadable(self.title, problem)]
-        return [sections.tidied(each, is_of_app=bool(asked.session)) for each in found]
+        return [sections.tidied(each, asked.session) for each in found]
 
 
 def of(asked: AskedJob) -> Iterator[Part]:
@@ -39,5 +39,7 @@ def of(asked: AskedJob) -> Iterator[Part]:
         yield Part("options", "Options", cluster_facts.options, needs_cluster=True)
     is_kept = bool(asked.run and asked.run.script_text)
     yield Part("script", "Script", cluster_facts.script, needs_cluster=not is_kept)
+    if asked.session:
+        yield Part("app_script", "The app's script", cluster_facts.app_script, needs_cluster=True)
     if asked.run or asked.entry:
         yield Part("logs", "Logs", log_ends.read, needs_cluster=True)

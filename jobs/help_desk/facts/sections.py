@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import TypeVar
 
 from jobs.active.queries.query_requests import Answer
+from jobs.interactive.models import AppSession
 from jobs.pages import non_utf8
 from scheduler.model.errors import NotFound
 from scheduler.workspace.logs import TERMINAL_CODES
@@ -66,14 +67,18 @@ def in_utc(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def without_secrets(text: str) -> str:
+def without_secrets(text: str, session: AppSession | None) -> str:
+    """Hide an app's secrets, and the key in its address. A job's text is left as it is."""
+    if session is None:
+        return text
+    text = text.replace(session.key, HIDDEN)
     return _NAMED_SECRET.sub(rf"\g<1>{HIDDEN}", _GENERATED_SECRET.sub(HIDDEN, text))
 
 
-def tidied(section: Section, *, is_of_app: bool) -> Section:
+def tidied(section: Section, session: AppSession | None) -> Section:
     """Return the section as a text field can hold it: readable, and of a limited length."""
     text = non_utf8.readable(TERMINAL_CODES.sub("", section.text)).replace("\r\n", "\n")
-    text = (without_secrets(text) if is_of_app else text).rstrip()
+    text = without_secrets(text, session).rstrip()
     if (excess := len(text) - MAX_CHARACTERS) > 0:
         text = f"{text[:MAX_CHARACTERS]}\n[{excess:,} more characters are left out.]"
     return Section(section.title, text, section.has_failed)

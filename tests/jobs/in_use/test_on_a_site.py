@@ -163,7 +163,7 @@ def test_interactive_job_is_busy_while_its_node_runs_anything(admin, attach, slu
     assert "The admin cy ended it" in ada.read("/terminal/")
 
 
-def test_app_is_ended_by_the_admins_rights_at_the_scheduler(admin, slurm):
+def test_app_is_ended_by_the_admins_rights_at_the_scheduler(admin, attach, slurm):
     ada = admin.site.member("ada")
     (ada.home / "state").write_text("")
     script = f'cd ~; exec {sys.executable} -m http.server -b 127.0.0.1 "$port"'
@@ -183,6 +183,15 @@ def test_app_is_ended_by_the_admins_rights_at_the_scheduler(admin, slurm):
     assert "could not stop its job" in refusal
     assert "Access/permission denied" in refusal
     assert not AppSession.objects.get().ended_by
+
+    in_job = ada.call("POST", "terminals", {"entry": AppSession.objects.get().run.entry_key})
+    client = attach(ada, in_job)
+    client.ask("$$")
+    client.type("sleep 600\r")
+    admin.wait_for(f"terminals/{in_job['id']}", "Busy")
+    assert "A terminal in its job" in words(admin.end(address))
+    client.type("\x03")
+    admin.wait_for(f"terminals/{in_job['id']}", "Idle")
 
     with cy_as_operator(slurm):
         (ada.home / "state").write_text("computing")

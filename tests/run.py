@@ -12,9 +12,11 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.support.session.skip_summary import summary
@@ -25,7 +27,7 @@ SELECTIONS = {
 }
 # Tests often wait for real servers, so there are more processes than a small machine has cores.
 # Still more would cost time, because every portal keeps polling while its test waits for a core.
-PROCESSES = {"sqlite": 3, "postgresql": 1}
+PROCESSES = {"sqlite": 4, "postgresql": 1}
 # A file stays in one process, because its tests share servers. `order` puts slow files first.
 BY_FILE = ["--dist=loadfile", "--no-loadscope-reorder"]
 
@@ -48,6 +50,8 @@ def interrupt(processes):
 
 
 def main(selection, *arguments):
+    started = time.monotonic()
+    psutil.cpu_percent()  # The next call measures from here.
     with tempfile.TemporaryDirectory(prefix="jobdeck-passes-") as name:
         directory = Path(name)
         log = directory / "postgresql.log"
@@ -68,6 +72,8 @@ def main(selection, *arguments):
         accepted.add(pytest.ExitCode.NO_TESTS_COLLECTED)
     for title, code in codes.items():
         print(f"The {title} pass {'passed' if code in accepted else 'FAILED'}.")
+    minutes = (time.monotonic() - started) / 60
+    print(f"They took {minutes:.1f} minutes, and the cores were {psutil.cpu_percent():.0f}% busy.")
     print(summary(skips))
     return 0 if accepted.issuperset(codes.values()) else 1
 

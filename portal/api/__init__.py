@@ -1,12 +1,15 @@
 """Assembles the JSON API from the apps' routes, with bearer tokens and JSON error responses."""
 
 import re
+from functools import cache
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied, RequestDataTooBig, TooManyFieldsSent
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
+from ninja.openapi.schema import OpenAPISchema, get_schema
 from ninja.operation import Operation
 from ninja.security import HttpBearer
 
@@ -40,10 +43,20 @@ class Token(HttpBearer):
 
 
 class Api(NinjaAPI):
+    def get_openapi_schema(
+        self, *, path_prefix: str | None = None, path_params: dict[str, Any] | None = None
+    ) -> OpenAPISchema:
+        return _openapi_schema(path_prefix or self.get_root_path(path_params or {}))
+
     def get_openapi_operation_id(self, operation: Operation) -> str:
         """Name an operation after its route, so that moving its code does not rename it."""
         route = re.sub(r"\{\w+:", "{", operation.path)  # Leave out the parameters' converters.
         return "_".join(re.findall(r"[a-z]+", f"{operation.methods[0]} {route}".lower()))
+
+
+@cache  # Anyone may ask for it, and it is slow to build.
+def _openapi_schema(path_prefix: str) -> OpenAPISchema:
+    return get_schema(api, path_prefix)
 
 
 api = Api(

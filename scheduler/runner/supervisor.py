@@ -190,3 +190,4 @@ def _record_outcome(
 
 if __name__ == "__main__":
     supervise(PrivateDirectory(*sys.argv[1:]))
+    os._exit(0)  # Everything is stored by now, and Python's own shutdown is slow.

@@ -16,8 +16,6 @@ def ssh_command(directory, settings=None):
         f"    IdentityFile {directory}/id_ed25519\n"
         f"    UserKnownHostsFile {directory}/known_hosts\n"
         "    GlobalKnownHostsFile none\n"
-        # The usual exchange of keys takes ten times the CPU.
-        "    KexAlgorithms curve25519-sha256\n"
     )
     return (SSH, "-F", str(settings))
 

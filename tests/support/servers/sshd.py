@@ -208,6 +208,8 @@ class Sshd:
             "StrictModes no",
             "LogLevel VERBOSE",
             "MaxStartups 100",
+            # The exchange of keys that ssh prefers takes ten times the CPU.
+            "KexAlgorithms curve25519-sha256,curve25519-sha256@libssh.org",
         ]
         if self._accepts("PerSourcePenalties no"):  # every test comes from one address
             lines.append("PerSourcePenalties no")

@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from tests.support.paths import REPOSITORY
 
-MIGRATE = [sys.executable, REPOSITORY / "manage.py", "migrate", "--skip-checks", "--verbosity=0"]
+MANAGE = [sys.executable, REPOSITORY / "manage.py"]
 CACHE = REPOSITORY / ".pytest_cache/databases"
 # A site's settings need these, and migrating uses none of them.
 SITE = {
@@ -74,4 +74,4 @@ def _migrate_sqlite():
 
 def _migrate(directory, **variables):
     env = {"HOME": directory, "JOBDECK_DATA_DIR": directory, **variables}
-    subprocess.run(MIGRATE, env=env, check=True)
+    subprocess.run([*MANAGE, "migrate", "--skip-checks", "--verbosity=0"], env=env, check=True)

@@ -146,7 +146,7 @@ class Template:
         from elsewhere.
         """
         host = self.manifest.host
-        is_for_another = host != cluster.id and registry.find(host) is not None
+        is_for_another = host not in ("", cluster.id) and registry.find(host) is not None
         kinds = {after for step in self.steps for after in step.after.values()}
         return (
             not is_for_another

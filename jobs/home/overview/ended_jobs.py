@@ -57,7 +57,7 @@ def since_last_visit(viewer: Viewer, visit: Visit) -> list[Ending]:
 
 
 def as_rows(viewer: Viewer, endings: Sequence[Ending]) -> list[tuple[JobRow, datetime]]:
-    entries = viewer.visible(with_batches=True).in_bulk([each.key for each in endings])
+    entries = QueueEntry.with_batches.in_bulk([each.key for each in endings])
     runs = Run.objects.filter(job__owner=viewer.user, entry_key__in=entries)
     run_of = {
         run.entry_key: run

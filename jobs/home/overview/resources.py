@@ -40,7 +40,7 @@ class FreeOnCluster:
 class FullDisk:
     cluster: Cluster
     quota: Quota
-    read_at: datetime | None
+    is_old: bool  # The last attempt to read it has failed.
 
     @property
     def share_of_space(self) -> float:
@@ -81,5 +81,5 @@ def nearly_full(viewer: Viewer, clusters: Iterable[Cluster]) -> list[FullDisk]:
     for cluster in clusters:
         answer = topics.QUOTAS.ask(viewer.user, cluster.id)
         for quota in answer.value or ():
-            found.setdefault(quota, FullDisk(cluster, quota, answer.answered_at))
+            found.setdefault(quota, FullDisk(cluster, quota, bool(answer.problem)))
     return [disk for disk in found.values() if disk.share >= NEARLY_FULL]

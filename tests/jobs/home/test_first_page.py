@@ -2,6 +2,7 @@
 
 import pytest
 
+from jobs.active.models import ClusterQuery
 from jobs.clusters.config import registry
 from jobs.clusters.connecting import connections
 from jobs.composer.models import Job
@@ -86,6 +87,8 @@ def test_quota_is_read_by_a_worker_and_only_where_polls_succeed(jobdeck, oakley,
     assert "Your quota on /home is 92% full. 46" in said
     assert "The shared disk /scratch is 99% full. It has 99 of the 100 files" in said
     assert "/project" not in said
+    ClusterQuery.objects.update(problem="It timed out.")
+    assert "is an earlier figure" in words(jobdeck.htmx.get("/home/quota/"))
 
 
 def test_without_a_cluster_the_page_says_so(jobdeck, monkeypatch):

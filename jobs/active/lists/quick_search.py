@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Coalesce
 
 from jobs.active.access.viewer import Viewer
 from jobs.active.entries.from_records import NUMBER
@@ -11,6 +12,8 @@ from jobs.active.models import ENDED_OR_NOTICED_AT, QueueEntry, in_queue
 from jobs.active.models.indexing import unindexed
 
 SHORTEST_INDEXED_WORD = 3
+# Given an index for the order, PostgreSQL would read all of History by it for a word that is rare.
+_END_WITHOUT_INDEX = Coalesce("ended_at", "changed_at", "submitted_at")
 
 
 def first_matches(viewer: Viewer, text: str, count: int) -> list[QueueEntry]:
@@ -24,6 +27,7 @@ def first_matches(viewer: Viewer, text: str, count: int) -> list[QueueEntry]:
 
 
 def _searches(viewer: Viewer, words: Sequence[str]) -> Iterator[QuerySet[QueueEntry]]:
+    """Yield ever wider searches. A common word has enough matches among the recent entries."""
     entries = QueueEntry.with_batches.all()
     if len(words) == 1 and (number := NUMBER.search(words[0])):
         # A task that still waits has no entry of its own, so its array stands for it.
@@ -34,19 +38,16 @@ def _searches(viewer: Viewer, words: Sequence[str]) -> Iterator[QuerySet[QueueEn
         yield numbered.filter(unindexed(viewer.may_see() & is_named)).order_by("is_batch", "-key")
 
     has_words = unindexed(Q(*(Q(search_text__contains=word) for word in words), batch=None))
-    candidates = text_index.candidates(words)
-
-    def ended(whose: Q) -> QuerySet[QueueEntry]:
-        condition = whose & in_queue(False) & has_words
-        if candidates is not None:
-            condition = Q(key__in=candidates) & unindexed(condition)
-        return entries.filter(condition).alias(end=ENDED_OR_NOTICED_AT).order_by("-end", "-key")
-
     active = entries.filter(in_queue(), has_words).order_by("-number", "-task_number", "-key")
-    yield active.filter(viewer.own())
-    yield ended(viewer.own())
-    visible = unindexed(viewer.may_see())
-    yield active.filter(visible)
+    since, candidates = broad_searches.start_of_recent(), text_index.candidates(words)
     is_indexed = max(map(len, words)) >= SHORTEST_INDEXED_WORD
-    since = None if is_indexed else broad_searches.start_of_recent()
-    yield ended(visible).filter(end__gte=since) if since else ended(visible)
+    for whose, is_own in ((viewer.own(), True), (unindexed(viewer.may_see()), False)):
+        yield active.filter(whose)
+        condition = whose & in_queue(False) & has_words
+        ended = entries.alias(end=ENDED_OR_NOTICED_AT)
+        if since:
+            yield ended.filter(condition, end__gte=since).order_by("-end", "-key")
+        if is_own or is_indexed or not since:
+            if candidates is not None:
+                condition = Q(key__in=candidates) & unindexed(condition)
+            yield ended.filter(condition).order_by(_END_WITHOUT_INDEX.desc(), "-key")

@@ -101,7 +101,7 @@ def _going_on(viewer: Viewer, keys: Sequence[int]) -> set[int]:
     """
     is_active = Q(current_run__state__in=ACTIVE_STATES) | Q(tasks_state__in=ACTIVE_STATES)
     jobs = viewer.user.jobs.filter(is_active, current_run__entry_key__in=keys)
-    return set(jobs.values_list("current_run__entry_key", flat=True))
+    return set(filter(None, jobs.values_list("current_run__entry_key", flat=True)))
 
 
 def _sessions_without_failure(viewer: Viewer, keys: Sequence[int]) -> list[int]:

@@ -67,13 +67,12 @@ def _jobs(viewer: Viewer, left_out: Sequence[int]) -> tuple[list[JobRow], Progre
     runs = Run.objects.filter(
         job__owner=viewer.user, state__in=ACTIVE_STATES, entry_key__in=[each.key for each in first]
     )
-    job_of = {key: each for key, *each in runs.values_list("entry_key", "job", "job__name")}
+    job_of = {run.entry_key: run.job for run in runs.select_related("job").defer("script_text")}
     listed = [rows.of_job(job) for job in unlisted[:JOBS_SHOWN]]
     for entry in first:
         row = rows.of_entry(entry)
-        if entry.key in job_of:
-            job_id, name = job_of[entry.key]
-            row = replace(row, name=name, address=Job(pk=job_id).get_absolute_url())
+        if job := job_of.get(entry.key):
+            row = replace(row, name=job.name, address=job.get_absolute_url())
         listed.append(row)
     listed.sort(key=lambda row: row.state != State.RUNNING)
     return listed[:JOBS_SHOWN], Progress(counts)

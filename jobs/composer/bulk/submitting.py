@@ -29,6 +29,7 @@ def plan(chosen: Plan) -> Plan:
     submitted: set[int] = set()
 
     def why_not(job: Job) -> str:
+        limits.pass_turn()
         try:
             registry.get(job.cluster, job.owner)
             if reason := submission.why_not_submit(job):

@@ -8,12 +8,14 @@ from datetime import timedelta
 from cryptography.fernet import Fernet, InvalidToken
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.views.decorators.debug import sensitive_variables
 
 from jobs.background.leases import Leases
+from jobs.prepared_queries import Prepared
 from portal.accounts.audit import audit_log
 from portal.accounts.models import Confirmation
 from portal.accounts.sign_in import oidc
@@ -51,7 +53,12 @@ def renew_if_due(request: HttpRequest, user: User) -> None:
 
 
 def of(user: User) -> Confirmation | None:
-    return Confirmation.objects.filter(user=user).first()
+    return next(iter(_of_user(user.pk)), None)
+
+
+@Prepared
+def _of_user(user_id: int) -> QuerySet[Confirmation]:
+    return Confirmation.objects.filter(user=user_id)
 
 
 def is_refused(user: User) -> bool:

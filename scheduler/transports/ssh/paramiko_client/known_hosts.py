@@ -1,11 +1,13 @@
 """Checks a server's host key against a site's known_hosts file."""
 
 import base64
+import hashlib
 import os
 import re
 import time
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import Path
 from shlex import quote
 
@@ -134,6 +136,16 @@ def describe(key: paramiko.PKey) -> str:
 def _look_up(name: str, file: Path) -> list[Entry]:
     if not os.path.isfile(file):
         return []
+    try:
+        digest = hashlib.sha256(file.read_bytes()).digest()
+    except OSError as problem:
+        raise HostKeyProblem(f"{file} could not be read: {problem.strerror}") from None
+    return _look_up_in_version(name, file, digest)
+
+
+@lru_cache(64)
+def _look_up_in_version(name: str, file: Path, digest: bytes) -> list[Entry]:
+    """A site logs in often, so `ssh-keygen` is run again only when the file has changed."""
     found = tools.run("ssh-keygen", "-F", name, "-f", str(file))
     # Exit code 1 means no match. An unreadable file must not make a changed key look new.
     if found.exit_code not in (0, 1):

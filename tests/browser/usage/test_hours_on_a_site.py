@@ -25,11 +25,10 @@ def portal(start_site, slurm):
         jobs.submit("ada", "of-ada", "-c2")
         jobs.submit("ben", "of-ben", "--gres=gpu:1", "-c4")
         jobs.submit("cy", "of-cy")
-        site = start_site(clusters=clusters, asks="password", workers=1)
         jobs.move("of-ada", (-3, 2))
         jobs.move("of-ben", (1, 11))
         jobs.move("of-cy", (0, 7))
-        yield site
+        yield start_site(clusters=clusters, asks="password", workers=1)
 
 
 @pytest.fixture

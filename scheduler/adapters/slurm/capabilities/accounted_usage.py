@@ -12,7 +12,7 @@ from scheduler.adapters.capabilities import AccountedUsage
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
 from scheduler.adapters.slurm import values, variables
 from scheduler.adapters.slurm.client import ACCOUNTING_TIMEOUT_SECONDS, Client
-from scheduler.adapters.slurm.replies import USES_SLURMDBD, Table, checked_text
+from scheduler.adapters.slurm.replies import USES_SLURMDBD, Table, checked_text, has_no_accounting
 from scheduler.chunks import in_chunks
 from scheduler.model.accounting import AccountingSettings, Allocation
 from scheduler.model.errors import Unreachable
@@ -38,6 +38,8 @@ class SlurmAccountedUsage(AccountedUsage):
         if not USES_SLURMDBD.search(configuration):
             return None
         reply = ask("sacctmgr", "show", "config", timeout=ACCOUNTING_TIMEOUT_SECONDS)
+        if has_no_accounting(reply):
+            return None
         kept_since = None
         if purge := _PURGE.search(checked_text(reply)):
             kept_for = int(purge[1]) * _UNITS[purge[2]]

@@ -10,15 +10,10 @@ AXE = TOOLS / "node_modules/axe-core/axe.min.js"
 DESK, PHONE = {"width": 1280, "height": 860}, {"width": 380, "height": 740}
 
 VIOLATIONS = """async () => {
-    const isGrave = ({ impact }) => ["serious", "critical"].includes(impact);
     const rules = { "target-size": { enabled: true } }; // WCAG 2.2
-    // All that a rule finds has the rule's impact, so the lesser rules need not run.
-    for (const rule of axe._audit.rules) {
-        if (rule.impact && !isGrave(rule)) rules[rule.id] = { enabled: false };
-    }
     const { violations } = await axe.run({ resultTypes: ["violations"], rules });
     return violations.flatMap(({ id, nodes }) =>
-        nodes.filter(isGrave).map((node) => `${id} at ${node.target}: ${node.failureSummary}`),
+        nodes.map((node) => `${id} at ${node.target}: ${node.failureSummary}`),
     );
 }"""
 # htmx logs a refresh that is cut short by leaving the page. One that fails has other words too.

@@ -96,6 +96,15 @@ class Storm:
                 time.sleep(self.random.uniform(0, spread))
             list(rest)
 
+    def wait_for_cuts(self, jobs):
+        """A late cut would hit other work while it begins, which does not try again."""
+        marks = [Path(job["directory"], "was-cut") for job in jobs if job in self.cut]
+        wait_for(lambda: all(map(Path.exists, marks)), timeout=300)
+        home = {"path": str(self.deployment.home)}
+        wait_for(
+            lambda: self.deployment.api.get("clusters/oakley/directory", params=home).is_success
+        )
+
     def check(self, meanwhile=lambda: None):
         def have_ended():
             meanwhile()
@@ -155,6 +164,7 @@ def test_each_of_500_jobs_runs_once_through_random_kills(mode, request):
             work.begin()
             storm.strike(sorted(parts), storm.jobs[first : first + 25], spread=3)
             work.finish()
+            storm.wait_for_cuts(storm.jobs[first : first + 25])
         calm = time.monotonic()
         storm.check()
 

@@ -91,7 +91,8 @@ def test_installed_copy_serves_pages_and_runs_hello(
     with httpx.Client(base_url=portal.address, **options) as visitor:
         visitor.get(portal.link)
         assets = set()
-        for path in ("/jobs/", f"/jobs/{job['id']}/files/", "/active/", "/history/", "/clusters/"):
+        pages = ["/", "/jobs/", "/active/", "/history/", "/apps/", "/clusters/", "/hours/"]
+        for path in (*pages, f"/jobs/{job['id']}/files/", f"/ask-for-help/jobs/{job['id']}/"):
             page = visitor.get(path)
             assert (page.status_code, page.url.path) == (200, path)
             assets |= set(re.findall(r'(?:href|src)="(/static/[^"]+)"', page.text))

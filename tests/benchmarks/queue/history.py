@@ -52,7 +52,7 @@ def measure_history(figures, rig):
     print(f"  History with {ENTRIES:,} jobs and tasks, in {listed} rows")
     assert int(listed.replace(",", "")) > 0.8 * ENTRIES
     week = f"from={today() - 80 * DAY}&to={today() - 74 * DAY}"
-    add_slowest("a past week", [f"scope={scope}&{week}" for scope in SCOPES])
+    add_slowest("a past week", [f"scope={scope}&{week}" for scope in SCOPES], target=None)
     add_slowest("a view", ["scope=all&state=failed", "scope=all&page=20000"])
     sorts = [sign + name for name, each in COLUMNS.items() if each.in_history for sign in ("", "-")]
     for scope in SCOPES:

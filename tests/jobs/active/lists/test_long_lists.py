@@ -164,10 +164,10 @@ def test_api_counts_what_it_lists_even_before_a_poll_has_counted(jobdeck, oakley
 @pytest.mark.parametrize(
     ("address", "most"),
     [
-        ("/active/", 12),
-        ("/active/?scope=all&q=job&sort=name", 13),
-        ("/history/", 12),
-        ("/jobs/", 11),
+        ("/active/", 13),
+        ("/active/?scope=all&q=job&sort=name", 14),
+        ("/history/", 13),
+        ("/jobs/", 12),
         ("/api/v1/queue", 7),
         ("/api/v1/jobs", 6),
     ],

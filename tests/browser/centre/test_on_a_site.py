@@ -53,6 +53,9 @@ def test_look_links_motd_terms_and_announcements(portal, open_page):
     button(ada, "Accept").click()
     expect(ada).to_have_url(f"{portal.address}/tokens/")
 
+    for width in (1150, 1200, 1240, 1280):
+        ada.set_viewport_size({"width": width, "height": 860})
+        assert ada.locator("#user-menu").bounding_box()["y"] < 20, width
     assert ada.locator(".navbar").bounding_box()["height"] < 60
     ada.locator(".centre-links summary").click()
     expect(ada.locator(".centre-links").get_by_role("link")).to_have_text(LINKS)

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
+from markdown_it import MarkdownIt
 
 from jobs.centre.ondemand.dashboard import RUBY, Dashboard, load_yaml, read_text
 from jobs.clusters.config.yaml_files import NO, YES
@@ -32,6 +33,8 @@ def announcements_and_terms(dashboard: Dashboard) -> tuple[list[dict[str, Any]],
             continue
         if unused := sorted(set(keys) - KNOWN_KEYS):
             dashboard.note(name, f"Jobdeck has no use for {', '.join(unused)}.")
+        if _has_html(text):
+            dashboard.note(name, "it has HTML, which is shown as typed. Rewrite it in Markdown.")
         entry = {
             "text": tomlkit.string(text, multiline="\n" in text),
             "level": keys["type"] if keys.get("type") in LEVELS else LEVELS[0],
@@ -42,6 +45,12 @@ def announcements_and_terms(dashboard: Dashboard) -> tuple[list[dict[str, Any]],
         elif entry not in announcements and dashboard.accepts(name, {"announcements": [entry]}):
             announcements.append(entry)
     return announcements, "\n\n---\n\n".join(dict.fromkeys(terms))
+
+
+def _has_html(text: str) -> bool:
+    blocks = MarkdownIt().parse(text)
+    tokens = [*blocks, *(each for block in blocks for each in block.children or ())]
+    return any(each.type in ("html_block", "html_inline") for each in tokens)
 
 
 def _announcement_files(dashboard: Dashboard) -> list[Path]:

@@ -107,6 +107,17 @@ def test_second_import_doubles_nothing_and_keeps_edits(source, tmp_path):
     assert (site / "centre.toml.imported").read_bytes() == first[site / "centre.toml"]
 
 
+def test_it_names_the_announcements_whose_html_would_show(source, tmp_path):
+    (source / "announcements.d/tags.md").write_text("Scratch is <b>full</b>.")
+    (source / "announcements.d/block.yml").write_text("required: true\nmsg: <p>Be kind.</p>")
+    (source / "announcements.d/code.md").write_text("Run `ssh <user>`: <https://example.edu>")
+    notes = run(source, tmp_path / "site").stderr.splitlines()
+    assert [each.partition(":")[0] for each in notes if "HTML" in each] == [
+        "announcements.d/block.yml",
+        "announcements.d/tags.md",
+    ]
+
+
 def test_it_says_what_is_missing(source, tmp_path):
     assert "also name the directory for centre.toml" in run(source).stderr
     result = run(source, tmp_path / "site", "--public", tmp_path)

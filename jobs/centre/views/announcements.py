@@ -1,7 +1,7 @@
 """The page on which a site's admins post, edit, end and delete announcements."""
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from django import forms
@@ -43,7 +43,7 @@ class MomentField(forms.DateTimeField):
             moment = None
         if not (moment and moment.tzinfo and 2000 <= moment.year < 3000):
             raise forms.ValidationError("Enter a date and a time.")
-        return moment
+        return moment.astimezone(UTC)  # PostgreSQL refuses some offsets that Python takes.
 
 
 class AnnouncementForm(forms.Form):

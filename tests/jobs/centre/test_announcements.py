@@ -67,6 +67,12 @@ def test_those_in_the_file_are_posted_once_and_end_when_they_leave_it(jobdeck, c
     )
 
 
+def test_a_time_may_have_any_offset(jobdeck_site, centre):
+    form = {"text": "Later", "level": "info", "starts_at": "2090-01-01T01:00-23:00"}
+    assert jobdeck_site.member("cy").htmx.post("/announcements/new/", form).status_code == 204
+    assert Announcement.objects.get().starts_at.isoformat() == "2090-01-02T00:00:00+00:00"
+
+
 def test_admin_posts_edits_ends_and_deletes_and_each_user_dismisses(jobdeck_site, centre):
     ada, ben, admin = map(jobdeck_site.member, ("ada", "ben", "cy"))
     form = {"text": "Down on Monday", "level": "warning", "is_dismissible": "on"}

@@ -150,7 +150,7 @@ def crowd(start_site, slurm):
         names = ",".join(each.name for each in accounts)
         slurm.run("root", "sacctmgr", "-i", "add", "user", names, "account=chem")
         stack.callback(slurm.run, "root", "sacctmgr", "-i", "delete", "user", names)
-        slurm.run("root", "scontrol", "reconfigure")  # It then knows the new users' uids.
+        slurm.reconfigure()  # It then knows the new users' uids.
         stack.callback(slurm.cancel_all)
         stack.callback(site.close)
         yield Crowd(site, accounts, file_server)

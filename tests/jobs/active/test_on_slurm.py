@@ -174,7 +174,7 @@ def test_without_accounting_an_outcome_is_known_only_if_it_was_seen(jobdeck, slu
         slurm.run("ada", "scontrol", "release", missed)
 
         def is_forgotten():
-            slurm.run("root", "scontrol", "reconfigure")  # which purges at once
+            slurm.reconfigure()  # which purges at once
             return missed not in slurm.run("root", "squeue", "-h", "-tall", "-o%i").split()
 
         wait_for(is_forgotten, timeout=120)

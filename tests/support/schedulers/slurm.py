@@ -5,11 +5,12 @@ debug, the QOS short, and the accounts chem (ada and ben) and bio (cy).
 """
 
 import os
+import re
 import secrets
 import signal
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -56,11 +57,24 @@ class SlurmCluster(LiveCluster):
         original = path.read_text()
         path.write_text(self._configuration_with(settings))
         try:
-            self.run("root", "scontrol", "reconfigure")
+            self.reconfigure()
             yield
         finally:
             path.write_text(original)
-            self.run("root", "scontrol", "reconfigure")
+            self.reconfigure()
+
+    def reconfigure(self):
+        """Have slurmctld read its file again, once it has no message for the nodes under way.
+
+        In Slurm 22.05, a thread that sends one meanwhile can spin for ever, and take a whole core.
+        """
+
+        def has_no_agents():
+            return not re.search(r"Agent (count|queue size): +[1-9]", self.run("root", "sdiag"))
+
+        with suppress(AssertionError):  # A test may have stopped a node on purpose.
+            wait_for(has_no_agents, timeout=10)
+        self.run("root", "scontrol", "reconfigure")
 
     @contextmanager
     def accounting_configured(self, line):

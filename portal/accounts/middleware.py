@@ -25,7 +25,9 @@ class SignInRequired(LoginRequiredMiddleware):
 
     def process_view(self, request: HttpRequest, *view: Any, **named: Any) -> Any:
         route = request.resolver_match.view_name if request.resolver_match else ""
-        if request.path_info in MONITORING_PATHS or route == "centre:logo":
+        if request.path_info in MONITORING_PATHS:
+            return None
+        if route == "centre:logo" and request.method in ("GET", "HEAD"):
             return None
         if request.path_info == "/sign-out/" and request.method == "POST":
             return None  # Signing out must work whatever else has failed.

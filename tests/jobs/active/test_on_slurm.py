@@ -172,6 +172,7 @@ def test_without_accounting_an_outcome_is_known_only_if_it_was_seen(jobdeck, slu
 
     with slurm.configured(MinJobAge=2):
         slurm.run("ada", "scontrol", "release", missed)
+        wait_for(lambda: missed not in slurm.run("root", "squeue", "-h", "-o%i").split())
 
         def is_forgotten():
             slurm.reconfigure()  # which purges at once

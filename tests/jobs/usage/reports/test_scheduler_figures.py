@@ -37,7 +37,7 @@ def let_pass(seconds):
 def core_seconds(jobdeck, job_id, cluster="oakley"):
     """Return the job's core-seconds by Jobdeck's own records, without other tests' jobs."""
     QueueEntry.with_batches.exclude(submission_id=job_id).delete()
-    period = Period.of_length(timedelta(hours=1), "The last hour")
+    period = Period.of_length(timedelta(days=1), "The last day")
     hours = totals.add_up(Viewer(jobdeck.user), HoursFilters(cluster=cluster), period, ["user"])
     jobdeck.take_messages()
     assert hours.total.jobs in (0, 1)

@@ -4,12 +4,15 @@ Counting means reading every match, which takes a second for a million. The firs
 the newest entries, so a list shows that at once and gets its counts with the next refresh.
 """
 
+from collections.abc import Iterable
 from datetime import datetime
+from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Case, QuerySet, When
 
 from jobs.active.lists.array_matches import ArrayMatches
 from jobs.active.lists.matching import Matching
+from jobs.active.lists.paging import FEW_ROWS
 from jobs.active.models import ENDED_OR_NOTICED_AT, QueueEntry, in_queue
 
 # A search is broad if it finds more than a page among this many of the newest entries.
@@ -20,20 +23,30 @@ def first_rows(matching: Matching, length: int) -> tuple[list[QueueEntry], Array
     """Return a broad search's first `length` rows and their arrays' matches, or else None."""
     if matching.active or matching.filters.sort_or_default(active=False) != "-ended":
         return None
-    if not (matching.may_be_broad_search and (since := start_of_recent())):
+    if not (matching.may_find_more_than(FEW_ROWS) and (since := start_of_recent())):
         return None
-    recent = _ended_since(QueueEntry.with_batches.filter(in_queue(False)), since)
+
+    # The plain jobs alone tell how far back the page can reach.
+    ends = list(_rows_since(matching, (), since).values_list("end", flat=True)[: length + 1])
+    if len(ends) <= length:
+        return None
+    array_key = Case(When(is_batch=True, then="key"))
+    keys = _newest_first().filter(end__gte=ends[-1]).values_list(array_key, flat=True)
     arrays = ArrayMatches(matching)
-    arrays.count(recent.filter(is_batch=True).values_list("key", flat=True))
-    rows = list(_ended_since(matching.rows(arrays.tasks, are_many=True), since)[: length + 1])
-    return (rows[:length], arrays) if len(rows) > length else None
+    arrays.count(set(keys) - {None})
+    return list(_rows_since(matching, arrays.tasks, ends[-1])[:length]), arrays
+
+
+def _rows_since(matching: Matching, arrays: Iterable[int], since: datetime) -> QuerySet[Any]:
+    rows = matching.rows(arrays, are_many=True).annotate(end=ENDED_OR_NOTICED_AT)
+    return rows.filter(end__gte=since)
 
 
 def start_of_recent() -> datetime | None:
-    ended = QueueEntry.with_batches.filter(in_queue(False)).annotate(end=ENDED_OR_NOTICED_AT)
-    ends = ended.order_by("-end").values_list("end", flat=True)
+    ends = _newest_first().values_list("end", flat=True)
     return next(iter(ends[RECENT_ENTRIES : RECENT_ENTRIES + 1]), None)
 
 
-def _ended_since(entries: QuerySet[QueueEntry], since: datetime) -> QuerySet[QueueEntry]:
-    return entries.alias(end=ENDED_OR_NOTICED_AT).filter(end__gte=since)
+def _newest_first() -> QuerySet[Any]:
+    ended = QueueEntry.with_batches.filter(in_queue(False)).annotate(end=ENDED_OR_NOTICED_AT)
+    return ended.order_by("-end")

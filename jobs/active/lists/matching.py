@@ -114,10 +114,11 @@ class Matching:
         """Tell whether a filter must be tested on each task, and not on the array's own entry."""
         return bool(self._task_condition)
 
-    @property
-    def may_be_broad_search(self) -> bool:
-        """Tell whether words or dates are searched for, which any number of entries may have."""
-        return (bool(self._words) or self._has_dates) and self._candidates is None
+    def may_find_more_than(self, count: int) -> bool:
+        """Tell whether words or dates are searched for, which over `count` entries may have."""
+        if self._named or not (self._words or self._has_dates):
+            return False
+        return text_index.candidates(self._words, count) is None
 
     @property
     def is_everyones(self) -> bool:

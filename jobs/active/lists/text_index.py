@@ -81,11 +81,11 @@ def exists() -> bool:
         return {name for (name,) in cursor.fetchall()} >= _TRIGGERS.keys()
 
 
-def candidates(words: Iterable[str]) -> RawSQL | None:
+def candidates(words: Iterable[str], at_most: int | None = None) -> RawSQL | None:
     """Return a subquery for the keys of the ended entries that may contain all the words.
 
-    Return None if the index cannot tell, or finds more than `MAX_CANDIDATES`. PostgreSQL needs no
-    subquery, as it chooses its index by itself.
+    Return None if the index cannot tell, or finds more than `at_most` or `MAX_CANDIDATES`.
+    PostgreSQL needs no subquery, as it chooses its index by itself.
     """
     # An array's id, such as 9[].head, is in the text of its task 9[3].head only in pieces.
     pieces = [piece for word in words for piece in re.split(r"[][.]", word)]
@@ -95,7 +95,7 @@ def candidates(words: Iterable[str]) -> RawSQL | None:
     query = " ".join('"{}"'.format(each.replace('"', '""')) for each in sorted(trigrams))
     sql = f"SELECT rowid FROM {NAME} WHERE {NAME} MATCH %s"
     with connection.cursor() as cursor:
-        cursor.execute(f"{sql} LIMIT 1 OFFSET %s", [query, MAX_CANDIDATES])
+        cursor.execute(f"{sql} LIMIT 1 OFFSET %s", [query, at_most or MAX_CANDIDATES])
         return None if cursor.fetchone() else RawSQL(sql, [query])
 
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from jobs.active.lists import broad_searches, text_index
+from jobs.active.lists import broad_searches
 from tests.jobs.active.scripted import NOON, job
 
 pytestmark = pytest.mark.also_on_postgresql
@@ -17,7 +17,7 @@ SEARCH = "/history/?scope=all&q=node"
 def long_history(jobdeck, oakley, monkeypatch):
     """Of 150 jobs and an array, all ran on a node but every tenth job and one of the tasks."""
     monkeypatch.setattr(broad_searches, "RECENT_ENTRIES", 100)
-    monkeypatch.setattr(text_index, "MAX_CANDIDATES", 10)
+    monkeypatch.setattr(broad_searches, "FEW_ROWS", 10)
 
     def ended(job_id, second, nodes):
         state = "failed" if second % 2 else "completed"

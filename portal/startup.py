@@ -18,7 +18,7 @@ from filelock import FileLock
 from portal.settings import site
 from scheduler.model.errors import Unreachable
 
-M_ARENA_MAX = -8  # This constant is from glibc's malloc.h.
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # These are from glibc's malloc.h.
 
 
 def set_up_django() -> None:
@@ -28,6 +28,9 @@ def set_up_django() -> None:
     # memory to itself.
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(M_ARENA_MAX, 1)
+        # A long listing's arrays are then given back once freed, and a download's buffers are not.
+        mallopt(M_MMAP_THRESHOLD, 2 * 1024**2)
+        mallopt(M_TRIM_THRESHOLD, 16 * 1024**2)
     # Imported objects are never freed, so collecting garbage would only slow the start.
     gc.disable()
     try:

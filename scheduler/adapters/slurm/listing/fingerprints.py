@@ -4,7 +4,7 @@ import re
 from array import array
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from sys import intern
+from functools import cache
 
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
 from scheduler.adapters.slurm.listing import squeue
@@ -57,7 +57,8 @@ def lazy_listing(reply: Reply, table: Table, run: Run) -> LazyListing:
     """Return the jobs in a table of `COLUMNS`."""
     output, separator = reply.stdout, table.separator.encode()
     starts, ends, hashes, job_numbers = (array("q") for _ in range(4))
-    gids = []
+    gids: list[str] = []
+    decoded = cache(bytes.decode)
     for start, end in table.spans(reply):
         starts.append(start)
         ends.append(end)
@@ -70,7 +71,7 @@ def lazy_listing(reply: Reply, table: Table, run: Run) -> LazyListing:
             submission_id, gid = b"0", b""
             hashes.append(hash(output[start:end]))
         job_numbers.append(int(submission_id))
-        gids.append(intern(gid.decode()))
+        gids.append(decoded(gid))
     groups = _group_names(run, set(gids) - {""})
     fingerprints = array("q", map(hash, zip(hashes, map(groups.get, gids), strict=True)))
 

@@ -105,7 +105,7 @@ def mend_the_failure(page, camera):
     follow(page, "Job Options")
     expect(page.get_by_label("Memory")).to_have_value("1 GiB")
     follow(page, "Runs")
-    expect(page.get_by_role("link", name="Run 3")).to_be_visible()
+    expect(page.get_by_role("link", name="Run 3", exact=True)).to_be_visible()
 
 
 def run_a_sweep(page, camera):
